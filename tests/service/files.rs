@@ -63,7 +63,6 @@ fn a_bad_file_names_its_cause_and_leaves_nothing() {
         (cut(gzip(LOANS.as_bytes())), invalid, "gzip"),
         (b"PAR1\x15\x04 and no more".to_vec(), invalid, "Parquet"),
         (r#"{"data": [{"a": 1}, {"a": 2}], "count": 2}"#.into(), invalid, "array of records"),
-        (nested_parquet(), large, "nested"),
         (b"PK\x03\x04 and no more".to_vec(), invalid, ""),
         (gzip(format!("a,b\n{}", "1,2\n".repeat(8_000_000)).as_bytes()), large, "--max-upload-bytes"),
         (wide.into(), large, "10000 columns"),
@@ -113,13 +112,6 @@ fn a_full_disk_is_a_503_and_then_work_goes_on() {
     assert!(reply.headers.contains_key("retry-after"));
     assert_eq!(server.fit(LOANS, json!({}))["fit"]["rows"], 2000);
     assert_eq!(items(&server.get("/v1/datasets")["items"]).len(), 1);
-}
-
-/// A footer whose schema is 20,000 groups, each inside the last.
-fn nested_parquet() -> Vec<u8> {
-    let footer =
-        [&b"\x15\x02\x19\xfc\xa0\x9c\x01"[..], &b"\x35\x00\x18\x01g\x15\x02\x00".repeat(20_000), b"\x00"].concat();
-    [&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat()
 }
 
 #[test]

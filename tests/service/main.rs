@@ -13,6 +13,7 @@ mod forms;
 mod inference;
 mod jobs;
 mod operations;
+mod parquet_files;
 mod registry;
 mod scoring;
 mod support;

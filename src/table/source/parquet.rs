@@ -9,6 +9,7 @@ use ::parquet::arrow::ProjectionMask;
 use ::parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use ::parquet::basic::{Encoding, Type};
 use ::parquet::errors::ParquetError;
+use ::parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, RecordBatch};
@@ -26,7 +27,8 @@ pub fn read<T>(file: &File, allowance: &Allowance, pass: impl FnOnce(Header, &mu
     let builder = distrusting(|| {
         // Without Arrow's own schema, dictionary columns arrive as their plain types.
         let options = || ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let found = ArrowReaderMetadata::load(file, options())?;
+        let footer = without_false_dictionaries(ParquetMetaDataReader::new().parse_and_finish(file)?)?;
+        let found = ArrowReaderMetadata::try_new(Arc::new(footer), options())?;
         // Only that schema tells a duration, whose unit is the writer's choice, from a count.
         if let Ok(whole) = ArrowReaderMetadata::try_new(found.metadata().clone(), ArrowReaderOptions::new()) {
             durations
@@ -52,7 +54,7 @@ pub fn read<T>(file: &File, allowance: &Allowance, pass: impl FnOnce(Header, &mu
     let fields = builder.schema().fields().clone();
     check_width(fields.len())?;
     let groups = builder.metadata().row_groups();
-    let total = |size: fn(&::parquet::file::metadata::RowGroupMetaData) -> i64| {
+    let total = |size: fn(&RowGroupMetaData) -> i64| {
         groups.iter().map(|group| size(group).unsigned_abs()).fold(0, u64::saturating_add)
     };
     let (rows, bytes) = (total(|group| group.num_rows()), total(|group| group.total_byte_size()));
@@ -107,6 +109,17 @@ pub fn read<T>(file: &File, allowance: &Allowance, pass: impl FnOnce(Header, &mu
         line += arrays.num_rows() as u64;
         Ok(Some(Box::new(move || cells(&arrays, first)) as Piece))
     })
+}
+
+/// Some writers give a dictionary's offset as 0 where they mean none, and the decoder would look for it there.
+fn without_false_dictionaries(footer: ParquetMetaData) -> Result<ParquetMetaData, ParquetError> {
+    let mut footer = footer.into_builder();
+    let mut groups = footer.take_row_groups();
+    let chunks = groups.iter_mut().flat_map(RowGroupMetaData::columns_mut);
+    for chunk in chunks.filter(|chunk| chunk.dictionary_page_offset() == Some(0)) {
+        *chunk = chunk.clone().into_builder().set_dictionary_page_offset(None).build()?;
+    }
+    Ok(footer.set_row_groups(groups).build())
 }
 
 fn long_rows() -> Error {

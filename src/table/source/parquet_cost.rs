@@ -1,20 +1,22 @@
 //! What decoding a Parquet file would cost, found first because running out of stack or memory cannot be caught.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use ::parquet::arrow::ProjectionMask;
+use ::parquet::basic::Compression;
 use ::parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
 use super::Allowance;
 use super::parquet::corrupt;
-use super::thrift::{LIST, STRUCT, Thrift};
+use super::thrift::{FALSE, LIST, STRUCT, Thrift};
 use crate::base::{Result, fail, limits};
 
-/// Field numbers: in the file's metadata, in one of its schema's elements, and in a page's header.
+/// Field numbers: in the file's metadata, and in one of its schema's elements.
 const SCHEMA: i64 = 2;
 const NUM_CHILDREN: i64 = 5;
-const PAGE_TYPE_AND_SIZES: [i64; 3] = [1, 2, 3];
+/// A page's type, its expanded and stored sizes and, in version 2, the sizes of its levels and whether the rest is compressed.
+const PAGE_HEADER: [&[i64]; 6] = [&[1], &[2], &[3], &[8, 5], &[8, 6], &[8, 7]];
 const DICTIONARY_PAGE: i32 = 2;
 
 pub fn check_depth(file: &File) -> Result<()> {
@@ -38,7 +40,7 @@ fn depth(mut file: &File) -> Option<usize> {
         let (count, _) = footer.list().filter(|list| (kind, list.1) == (LIST, STRUCT))?;
         let mut open = Vec::<i32>::new();
         for _ in 0..count {
-            let [children] = footer.integers([NUM_CHILDREN])?;
+            let [children] = footer.integers([&[NUM_CHILDREN]])?;
             while open.pop_if(|left| *left == 0).is_some() {}
             open.last_mut().into_iter().for_each(|left| *left -= 1);
             open.extend((children > 0 && open.len() <= limits::JSON_DEPTH).then_some(children));
@@ -60,7 +62,7 @@ pub fn page_memory(
     for group in groups {
         let mut open = 0;
         for (_, chunk) in group.columns().iter().enumerate().filter(|(leaf, _)| used.leaf_included(*leaf)) {
-            let (held, all) = pages(file, chunk).ok_or_else(|| corrupt("a page's header cannot be read"))?;
+            let (held, all) = pages(file, chunk, allowance)?;
             (open, expanded) = (open + held, expanded + all);
             allowance.check(expanded)?;
         }
@@ -70,17 +72,40 @@ pub fn page_memory(
 }
 
 /// The expanded bytes of one column's pages: those held at once, and all of them.
-fn pages(file: &File, chunk: &ColumnChunkMetaData) -> Option<(u64, u64)> {
-    let mut at = u64::try_from(chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset())).ok()?;
-    let end = at + u64::try_from(chunk.compressed_size()).ok()?;
+fn pages(file: &File, chunk: &ColumnChunkMetaData, allowance: &Allowance) -> Result<(u64, u64)> {
+    let unreadable = || corrupt("a page's header cannot be read");
+    let size = |stated: i64| u64::try_from(stated).map_err(|_| unreadable());
+    let mut at = size(chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()))?;
+    let end = at + size(chunk.compressed_size())?;
     let (mut reader, mut dictionary, mut largest, mut all) = (BufReader::with_capacity(256, file), 0, 0, 0);
     while at < end {
-        reader.seek(SeekFrom::Start(at)).ok()?;
-        let [kind, expanded, stored] = Thrift(&mut reader).integers(PAGE_TYPE_AND_SIZES)?;
-        let (expanded, stored) = (u64::try_from(expanded).ok()?, u64::try_from(stored).ok()?);
-        at = reader.stream_position().ok()? + stored;
+        let header = reader.seek(SeekFrom::Start(at)).ok().and_then(|_| Thrift(&mut reader).integers(PAGE_HEADER));
+        let [kind, expanded, stored, definitions, repetitions, compressed] = header.ok_or_else(unreadable)?;
+        let (expanded, stored) = (size(expanded.into())?, size(stored.into())?);
+        let levels = stored.min(size(definitions.into())? + size(repetitions.into())?);
+        at = reader.stream_position()? + stored;
         all += expanded;
+        allowance.check(all)?;
+        reader.seek_relative(levels as i64)?;
+        let values = reader.by_ref().take(stored - levels);
+        if compressed != i32::from(FALSE) && outgrows(values, chunk.compression(), expanded, allowance) {
+            return Err(corrupt("a page is larger than its header says"));
+        }
         if kind == DICTIONARY_PAGE { dictionary += expanded } else { largest = largest.max(expanded.max(stored)) }
     }
-    Some((dictionary + largest, all))
+    Ok((dictionary + largest, all))
+}
+
+/// The decoder expands these codecs whole before it looks at the stated size, so a page that could fill the memory is
+/// measured first. Any other fault is left for the decoder to report.
+fn outgrows(values: io::Take<impl Read>, codec: Compression, stated: u64, allowance: &Allowance) -> bool {
+    let stored = values.limit();
+    let may_harm = |most_ratio: u64| stored * most_ratio > allowance.memory.limit() / 8;
+    let expanding: Box<dyn Read> = match codec {
+        Compression::GZIP(_) if may_harm(1032) => Box::new(flate2::read::MultiGzDecoder::new(values)),
+        Compression::LZ4 if may_harm(255) => Box::new(lz4_flex::frame::FrameDecoder::new(values)),
+        Compression::BROTLI(_) => Box::new(brotli::Decompressor::new(values, 32 << 10)),
+        _ => return false,
+    };
+    io::copy(&mut expanding.take(stated + 1), &mut io::sink()).is_ok_and(|found| found > stated)
 }

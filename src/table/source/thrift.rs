@@ -3,22 +3,33 @@
 use std::io::Read;
 
 const STOP: u8 = 0;
+pub const FALSE: u8 = 2;
 pub const LIST: u8 = 9;
 pub const STRUCT: u8 = 12;
 
 pub struct Thrift<R>(pub R);
 
 impl<R: Read> Thrift<R> {
-    /// Reads a struct, and gives the 32-bit integers that have these field numbers; 0 for one that is absent.
-    pub fn integers<const N: usize>(&mut self, wanted: [i64; N]) -> Option<[i32; N]> {
-        let (mut found, mut id) = ([0; N], 0);
+    /// Reads a struct, and gives the 32-bit integers at these paths of field numbers; 0 for one that is absent.
+    /// A boolean gives its type, such as [`FALSE`].
+    pub fn integers<const N: usize>(&mut self, paths: [&[i64]; N]) -> Option<[i32; N]> {
+        let mut found = [0; N];
+        self.gather(&mut Vec::new(), &paths, &mut found).map(|()| found)
+    }
+
+    fn gather(&mut self, path: &mut Vec<i64>, wanted: &[&[i64]], found: &mut [i32]) -> Option<()> {
+        let mut id = 0;
         while let Some(kind) = self.field(&mut id)? {
-            match wanted.iter().position(|each| *each == id) {
+            path.push(id);
+            match wanted.iter().position(|each| each.starts_with(path)) {
+                Some(at) if wanted[at].len() > path.len() => self.gather(path, wanted, found)?,
+                Some(at) if kind <= FALSE => found[at] = kind.into(),
                 Some(at) => found[at] = self.signed()? as i32,
                 None => self.skip(kind, 0)?,
             }
+            path.pop();
         }
-        Some(found)
+        Some(())
     }
 
     fn byte(&mut self) -> Option<u8> {
@@ -59,8 +70,8 @@ impl<R: Read> Thrift<R> {
 
     pub fn skip(&mut self, kind: u8, depth: usize) -> Option<()> {
         let bytes = match kind {
-            _ if depth > 16 => return None,
-            1 | 2 => 0,
+            _ if depth > 16 || kind == STOP => return None,
+            ..=FALSE => 0,
             3 => 1,
             4..=6 => self.unsigned().map(|_| 0)?,
             7 => 8,
