@@ -155,6 +155,13 @@ pub fn plain(text: &str) -> Option<f64> {
     (value.is_finite() && !code).then_some(value)
 }
 
+/// A plain number with a point, too long for that to mark thousands. Programs write doubles so.
+#[inline(always)]
+pub fn long(text: &[u8]) -> Option<f64> {
+    let has_point = text.len() > 8 && text.iter().take(16).any(|byte| *byte == b'.');
+    has_point.then(|| fast_float2::parse::<f64, _>(text).ok())?.filter(|value| value.is_finite())
+}
+
 /// A number as a level: `60`, never `60.0` or `-0`.
 pub fn spell(value: f64) -> String {
     (value + 0.0).to_string()
@@ -168,6 +175,20 @@ pub fn hundredfold(value: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_number_reads_as_any_other() {
+        for text in ["-0.12345678901234567", "1.2345678e-05", "+1234567.125", "123456789.", "12345.678"] {
+            assert_eq!(long(text.as_bytes()), text.parse().ok());
+            assert_eq!(
+                read(text, Mark::Comma).map(|full| (full.value, full.hint)),
+                Some((text.parse().unwrap(), Hint::Point))
+            );
+        }
+        for text in ["1234.567", "1.234.567", "1.234,567", "12.345678%", "1.0000e999", "1234567890123456"] {
+            assert_eq!(long(text.as_bytes()), None, "{text}");
+        }
+    }
 
     #[test]
     fn reads_what_people_write() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::base::simd;
-use crate::table::cell::decimal::{Convention, Evidence};
+use crate::table::cell::decimal::{Convention, Evidence, Hint};
 use crate::table::cell::short::{self, Run};
 use crate::table::cell::{Cell, MissingTokens, number, spells_missing, trim, whole_number};
 
@@ -263,7 +263,15 @@ impl Batch {
                         continue;
                     }
                     for ((row, out), kind) in (first..).zip(out).zip(kinds) {
-                        if kind & settled == 0 {
+                        if kind & settled != 0 {
+                            continue;
+                        }
+                        let cell = &starts[row * width + column..];
+                        if settled & short::kind(Hint::Point) != 0
+                            && let Some(value) = number::long(&text[cell[0] as usize..cell[1] as usize - 1])
+                        {
+                            *out = value;
+                        } else {
                             *out = self.number(row, column, rules, traits).ok_or(row)?.0;
                             settled = traits.settled(rules.convention);
                         }

@@ -1,6 +1,6 @@
 #![no_main]
 
-use logitd::fuzzing::decimal::Mark;
+use logitd::fuzzing::decimal::{Hint, Mark};
 use logitd::fuzzing::short::{EMPTY, Run, kind};
 use logitd::fuzzing::{date, fold, number, trim};
 
@@ -13,6 +13,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     for mark in [Mark::Point, Mark::Comma] {
         let full = number::read(text, mark);
         assert!(full.is_none_or(|full| full.value.is_finite()));
+        if let Some(long) = number::long(text.as_bytes()) {
+            assert_eq!(full.map(|full| (full.value, full.hint)), Some((long, Hint::Point)));
+        }
     }
     let (mut run, mut value, mut kinds) = (Run::new(), [0.0], [0; Run::CELLS]);
     run.set(0, format!("{:16}{text}\n", "1.5,").as_bytes(), 16, 16 + text.len());
