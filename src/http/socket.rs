@@ -13,6 +13,8 @@ use tokio::time::{Instant, Sleep, sleep};
 const LINGER_QUIET: Duration = Duration::from_millis(250);
 const LINGER_MOST: Duration = Duration::from_secs(10);
 
+const GATHERED: usize = 512;
+
 pub struct Socket {
     stream: TcpStream,
     patience: Duration,
@@ -55,6 +57,12 @@ impl AsyncWrite for Socket {
         context: &mut Context,
         slices: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
+        // The kernel takes one short buffer sooner than a head and a body apart.
+        if slices.iter().map(|slice| slice.len()).sum::<usize>() <= GATHERED {
+            let mut whole = [0; GATHERED];
+            let length = io::Write::write_vectored(&mut &mut whole[..], slices)?;
+            return self.poll_write(context, &whole[..length]);
+        }
         let written = Pin::new(&mut self.stream).poll_write_vectored(context, slices);
         self.watch(context, written)
     }

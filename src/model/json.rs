@@ -58,9 +58,13 @@ pub fn score(scorer: &Scorer, body: &[u8], explain: bool, mut take: impl FnMut(&
 
 impl Slots for Record<'_> {
     #[inline(always)]
-    fn find(&mut self, key: &str, likely: usize) -> Option<usize> {
-        let in_order = self.scorer.fields.get(likely).is_some_and(|field| field.name == key);
-        if in_order { Some(likely) } else { self.scorer.position(key, &mut self.key) }
+    fn find(&mut self, key: &str) -> Option<usize> {
+        self.scorer.position(key, &mut self.key)
+    }
+
+    #[inline(always)]
+    fn spelling(&self, at: usize) -> Option<&[u8]> {
+        self.scorer.spellings.get(at).map(|key| &**key)
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@ use super::field::{Edges, Effect, Field, Flag, Level, Levels, Line, Rule, Steps}
 use super::{Bands, Baseline, Bin, Coefficient, Feature, FeatureType, Model, Points, Unseen};
 use crate::base::{Code, Error, Result, fail, quoted};
 use crate::table::cell::{MissingTokens, fold, fold_into, number, trim};
+use crate::table::json;
 
 /// p(Y=1|x) for log-odds θᵀx, with the same bits on every processor.
 #[inline]
@@ -26,6 +27,8 @@ pub struct Scorer {
     pub(crate) score_edges: Edges,
     /// Where each field's bands start in a tally, then the score's, then the tally's length.
     pub(crate) offsets: Vec<usize>,
+    /// Each field's key in a JSON record.
+    pub(super) spellings: Vec<Box<[u8]>>,
     positions: HashMap<String, usize>,
 }
 
@@ -79,6 +82,7 @@ impl Scorer {
             offsets.push(offsets[offsets.len() - 1] + bands + 2);
         }
         Ok(Self {
+            spellings: fields.iter().map(|field| json::spelling(&field.name)).collect(),
             fields,
             base,
             unseen: model.unseen,

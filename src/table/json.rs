@@ -17,11 +17,18 @@ const REMEMBERED: usize = 16_384;
 
 /// Where an object's values go.
 pub trait Slots {
-    /// A key's slot, if it is wanted. `likely` is the one after the last that was found.
-    fn find(&mut self, key: &str, likely: usize) -> Option<usize>;
+    /// A key's slot, if it is wanted.
+    fn find(&mut self, key: &str) -> Option<usize>;
+    /// The [`spelling`] of a slot's key. Keys mostly come in the slots' order, which saves reading and finding them.
+    fn spelling(&self, at: usize) -> Option<&[u8]>;
     fn fill(&mut self, at: usize, cell: Cell);
     /// Takes the text of an array, an object or a number beyond a double.
     fn misfit(&mut self, at: usize, text: &str);
+}
+
+/// A key as JSON, with its colon.
+pub fn spelling(key: &str) -> Box<[u8]> {
+    format!("{}:", serde_json::Value::from(key)).into_bytes().into()
 }
 
 /// The bytes from the end of one value to the start of the next, and the slot that their key names.
@@ -81,10 +88,16 @@ impl<'a> Reader<'a> {
                     if place > 0 {
                         self.expect(b',')?;
                     }
-                    let name = self.string()?;
-                    self.expect(b':')?;
                     self.peek();
-                    let found = slots.find(&name, next);
+                    let found = if let Some(key) = slots.spelling(next).filter(|key| self.rest().starts_with(key)) {
+                        self.at += key.len();
+                        Some(next)
+                    } else {
+                        let name = self.string()?;
+                        self.expect(b':')?;
+                        slots.find(&name)
+                    };
+                    self.peek();
                     next = found.map_or(next, |at| at + 1);
                     let lead = (&rest[..rest.len() - self.rest().len()], found);
                     match self.earlier.get_mut(place) {

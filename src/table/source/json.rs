@@ -13,7 +13,7 @@ use super::text::{Text, line_ends};
 use super::{Batch, Header, PIECE_BYTES, Piece, Pieces, block_rows, check_width};
 use crate::base::{Code, Error, Result, fail, limits, quoted};
 use crate::table::cell::{Cell, fold, trim};
-use crate::table::json::{HALF_A_PAIR, Reader, Slots};
+use crate::table::json::{HALF_A_PAIR, Reader, Slots, spelling};
 
 /// Whether text starts as JSON does, and not merely as a column name such as `[id]` may.
 pub fn begins(text: &[u8]) -> bool {
@@ -174,12 +174,14 @@ fn skip_plain(bytes: &[u8], mut at: usize, mut in_string: bool) -> (usize, bool)
 #[derive(Default)]
 struct Keys {
     names: Vec<String>,
+    spellings: Vec<Box<[u8]>>,
     positions: HashMap<String, usize>,
 }
 
 impl Keys {
     fn new(names: Vec<String>) -> Self {
-        Self { positions: names.iter().enumerate().map(|(at, name)| (fold(name), at)).collect(), names }
+        let spellings = names.iter().map(|name| spelling(name)).collect();
+        Self { spellings, positions: names.iter().enumerate().map(|(at, name)| (fold(name), at)).collect(), names }
     }
 }
 
@@ -223,10 +225,11 @@ struct Builder<'a> {
 }
 
 impl Slots for Builder<'_> {
-    fn find(&mut self, key: &str, likely: usize) -> Option<usize> {
-        if self.keys.names.get(likely).is_some_and(|name| name == key) {
-            return Some(likely);
-        }
+    fn spelling(&self, column: usize) -> Option<&[u8]> {
+        self.keys.spellings.get(column).map(|key| &**key)
+    }
+
+    fn find(&mut self, key: &str) -> Option<usize> {
         let folded = fold(key);
         let column = self.keys.positions.get(&folded).copied();
         if column.is_none() && self.late.len() <= limits::COLUMNS && self.late.insert(folded) {
