@@ -41,7 +41,7 @@ def ridge(training: pl.DataFrame, held: pl.DataFrame) -> Any:
 
 
 def main() -> None:
-    print('| file | `scorecard` | optbinning: like for like | monotonic | default | `l2: "cv"` | scikit-learn, C=1 |')
+    print("| file | logitd | optbinning | with `min_iv` 0: logitd | optbinning | its default | ridge: logitd | peer |")
     with logitd() as server:
         for path, target, positive in (argument.split(":") for argument in sys.argv[1:]):
             frame = pl.read_csv(path, null_values="NA", infer_schema_length=None).drop("ID", "", strict=False)
@@ -52,6 +52,7 @@ def main() -> None:
                 scores = [
                     ours(server, *pair, scorecard={}),
                     optbinning(*pair, True, 0.02),
+                    ours(server, *pair, scorecard={"min_iv": 0}),
                     optbinning(*pair, True),
                     optbinning(*pair, False),
                 ]
