@@ -10,7 +10,7 @@ use crate::model::{Scorer, Tally};
 use crate::table::cell::MissingTokens;
 use crate::table::cell::decimal::{Convention, Evidence};
 use crate::table::source::{NumberRules, Piece, Source};
-use crate::table::{Allowance, ReadOptions};
+use crate::table::{Allowance, Input, ReadOptions};
 
 pub struct FileRequest<'a> {
     pub scorer: &'a Scorer,
@@ -30,7 +30,7 @@ pub struct FileOutcome {
 
 pub fn score_file(
     request: &FileRequest,
-    input: &File,
+    input: &Input,
     mut output: &File,
     options: &ReadOptions,
     allowance: &Allowance,

@@ -5,10 +5,10 @@ use std::io::Write;
 use sha2::{Digest, Sha256};
 
 use crate::base::{Control, Result, hex};
-use crate::http::{App, store_upload};
+use crate::http::App;
 use crate::solver::Solver;
 use crate::store::Action;
-use crate::table::{ReadOptions, Table};
+use crate::table::{Allowance, ReadOptions, Table, ingest};
 use crate::train::{FitOptions, Validation, fit};
 
 const NAME: &str = "demo";
@@ -19,10 +19,10 @@ pub async fn install(app: &'static App) -> Result<()> {
     if registry.snapshot().models.contains_key(NAME) {
         return Ok(());
     }
-    let mut file = store.scratch_file()?;
-    file.write_all(LOANS)?;
-    let dataset =
-        store_upload(app, Some(NAME.into()), file, hex(&Sha256::digest(LOANS)), ReadOptions::default()).await?;
+    let (mut csv, draft) = (store.scratch_file()?, store.draft_file()?);
+    csv.write_all(LOANS)?;
+    let summary = ingest(&csv, draft.as_file(), &ReadOptions::default(), &Allowance::default())?;
+    let dataset = store.add_dataset(Some(NAME.into()), hex(&Sha256::digest(LOANS)), summary, draft).await?;
     let file = store.dataset_file(&dataset.id).await?;
     let validation = Some(Validation { folds: Some(5), ..Validation::default() });
     let options = FitOptions {

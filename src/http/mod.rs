@@ -19,8 +19,8 @@ use std::time::Duration;
 pub use access::{Access, KeyOptions};
 pub use connection::serve;
 pub use openapi::document;
-pub use routes::datasets::store_upload;
 use tokio::runtime::{Handle, Runtime};
+use tokio::sync::Semaphore;
 
 use crate::base::pipeline::guarded;
 use crate::base::threads::{Priority, background};
@@ -64,6 +64,8 @@ pub struct App {
     /// Scores large bodies, off the threads that answer small ones.
     batches: rayon::ThreadPool,
     files: Runtime,
+    /// One file at a time is read while it arrives, so that slow callers cannot take every turn.
+    reading_early: Semaphore,
     /// Runs whatever is not scoring, so that no score waits for the database or the disk.
     control: Handle,
     telemetry: telemetry::Telemetry,
@@ -82,6 +84,7 @@ impl App {
             ),
             batches,
             files: background(FILES_AT_ONCE)?,
+            reading_early: Semaphore::new(1),
             control: Handle::current(),
             draining: AtomicBool::new(false),
             jobs,
@@ -90,12 +93,13 @@ impl App {
         })
     }
 
-    /// Runs work on a whole file in the background, when its turn comes.
-    pub async fn heavy<T: Send + 'static>(
-        &'static self,
-        work: impl FnOnce(Allowance) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    /// Runs work on a whole file in the background, when its turn comes. It goes on if the future is dropped.
+    pub fn heavy<T: Send + 'static, W: FnOnce(Allowance) -> Result<T> + Send + 'static>(
+        &self,
+        work: W,
+    ) -> impl Future<Output = Result<T>> + use<T, W> {
         let allowance = Allowance { bytes: self.limits.max_upload_bytes, memory: self.jobs.memory.clone() };
-        self.files.spawn_blocking(move || guarded(|| work(allowance))).await.map_err(Error::internal)?
+        let running = self.files.spawn_blocking(move || guarded(|| work(allowance)));
+        async { running.await.map_err(Error::internal)? }
     }
 }

@@ -1,12 +1,12 @@
-//! Streams an uploaded file to disk, from a plain body or the multipart part `file`.
+//! Streams an uploaded file to disk, from a plain body or the multipart part `file`, and has it read.
 
-use std::fs::File;
-use std::io::Write;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use axum::body::{Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::header::CONTENT_TYPE;
+use futures_util::future::Either;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use sha2::{Digest, Sha256};
 
@@ -14,15 +14,58 @@ use super::App;
 use super::body::{SMALL, next_chunk};
 use crate::base::threads::on_pool;
 use crate::base::{Code, Error, Result, fail, hex, quoted};
-use crate::table::Allowance;
+use crate::table::{Allowance, Input};
 
 /// Written at a time, while the next is received.
 const PIECE_BYTES: usize = 1 << 20;
 /// What a multipart body may hold beside its file.
 const FRAMING_BYTES: usize = 16 << 20;
 
-/// The file, and the SHA-256 of its bytes if `hashed`.
-pub async fn spool(app: &App, request: Request, hashed: bool) -> Result<(File, String)> {
+/// Fails the file's readers if the caller hangs up.
+struct Receiving(Arc<Input>);
+
+impl Drop for Receiving {
+    fn drop(&mut self) {
+        self.0.end(false);
+    }
+}
+
+/// What `work` makes of the file, and the SHA-256 of its bytes if `hashed`.
+pub async fn receive<T: Send + 'static>(
+    app: &'static App,
+    request: Request,
+    hashed: bool,
+    work: impl FnOnce(&Input, Allowance) -> Result<T> + Send + 'static,
+) -> Result<(T, String)> {
+    let receiving = Receiving(Arc::new(Input::arriving(app.jobs.store.scratch_file()?)));
+    let (input, announced) = (receiving.0.clone(), request.body().size_hint().exact());
+    let is_worth_it = announced.is_none_or(|bytes| (PIECE_BYTES as u64..=app.limits.max_upload_bytes).contains(&bytes));
+    let turn = is_worth_it.then(|| app.reading_early.try_acquire().ok()).flatten();
+    let read = move |allowance| work(&input, allowance);
+    let reading = match turn {
+        Some(turn) => Either::Left(app.heavy(move |allowance| {
+            let _turn = turn;
+            read(allowance)
+        })),
+        None => Either::Right(async { app.heavy(read).await }),
+    };
+    let spooled = spool(app, request, Sink(receiving.0.clone(), hashed.then(Sha256::new))).await;
+    receiving.0.end(spooled.is_ok());
+    let outcome = match (spooled, reading) {
+        (Ok(sha256), reading) => reading.await.map(|made| (made, sha256)),
+        // What the reader has written is gone before the caller is told.
+        (Err(error), Either::Left(begun)) => {
+            _ = begun.await;
+            Err(error)
+        }
+        (Err(error), Either::Right(_)) => Err(error),
+    };
+    // Freeing a large file's pages takes a while, and the caller need not wait for that.
+    app.files.spawn_blocking(move || drop(receiving));
+    outcome
+}
+
+async fn spool(app: &App, request: Request, sink: Sink) -> Result<String> {
     let boundary =
         request.headers().get(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind.to_str().ok()?).ok());
     let (body, allowance) =
@@ -37,7 +80,7 @@ pub async fn spool(app: &App, request: Request, hashed: bool) -> Result<(File, S
             body,
             |mut body| async move { Ok(next_chunk(app, &mut body).await?.map(|chunk| (chunk, body))) },
         );
-    let Some(boundary) = boundary else { return write(app, chunks, &allowance, hashed).await };
+    let Some(boundary) = boundary else { return write(app, chunks, &allowance, sink).await };
 
     // The parser keeps whatever it has not yet understood, so that is bounded here.
     let unparsed = AtomicUsize::new(0);
@@ -45,17 +88,17 @@ pub async fn spool(app: &App, request: Request, hashed: bool) -> Result<(File, S
         let held = unparsed.fetch_add(chunk.len(), Relaxed);
         std::future::ready(if held < FRAMING_BYTES { Ok(chunk) } else { Err(malformed("its file does not start")) })
     });
-    let (mut parts, mut spooled) = (multer::Multipart::new(bounded, boundary), None);
+    let (mut parts, mut sink, mut spooled) = (multer::Multipart::new(bounded, boundary), Some(sink), None);
     while let Some(part) = parts.next_field().await.map_err(multipart_error)? {
-        if part.name() != Some("file") || spooled.is_some() {
+        let Some(sink) = sink.take().filter(|_| part.name() == Some("file")) else {
             let name = quoted(part.name().unwrap_or_default());
             fail!(
                 MalformedRequest,
                 "the form has the part {name}; send one part, named file, and put options in the query"
             );
-        }
+        };
         let chunks = part.map_err(multipart_error).inspect_ok(|_| unparsed.store(0, Relaxed));
-        spooled = Some(write(app, chunks, &allowance, hashed).await?);
+        spooled = Some(write(app, chunks, &allowance, sink).await?);
     }
     spooled.ok_or_else(|| malformed("it has no part named file"))
 }
@@ -71,12 +114,12 @@ fn multipart_error(error: multer::Error) -> Error {
     }
 }
 
-struct Sink(File, Option<Sha256>);
+struct Sink(Arc<Input>, Option<Sha256>);
 
 impl Sink {
     fn add(mut self, piece: &[u8]) -> Result<Self> {
         self.1.iter_mut().for_each(|digest| digest.update(piece));
-        self.0.write_all(piece)?;
+        self.0.append(piece)?;
         Ok(self)
     }
 }
@@ -85,11 +128,9 @@ async fn write(
     app: &App,
     chunks: impl Stream<Item = Result<Bytes>>,
     allowance: &Allowance,
-    hashed: bool,
-) -> Result<(File, String)> {
-    let sink = Sink(app.jobs.store.scratch_file()?, hashed.then(Sha256::new));
-    let (mut chunks, mut writing) =
-        (std::pin::pin!(chunks), futures_util::future::Either::Left(std::future::ready(Ok(sink))));
+    sink: Sink,
+) -> Result<String> {
+    let (mut chunks, mut writing) = (std::pin::pin!(chunks), Either::Left(std::future::ready(Ok(sink))));
     let (mut piece, mut length, mut reservation) = (Vec::new(), 0, app.buffered.reserve(0)?);
     while let Some(chunk) = chunks.next().await.transpose()? {
         length += chunk.len();
@@ -98,14 +139,14 @@ async fn write(
         piece.extend_from_slice(&chunk);
         if piece.len() >= PIECE_BYTES {
             let (sink, full) = (writing.await?, std::mem::replace(&mut piece, Vec::with_capacity(PIECE_BYTES * 3 / 2)));
-            writing = futures_util::future::Either::Right(on_pool(&app.batches, move || sink.add(&full)));
+            writing = Either::Right(on_pool(&app.batches, move || sink.add(&full)));
         }
     }
     let sink = writing.await?;
-    let Sink(file, digest) = if piece.len() <= 4 * SMALL {
+    let Sink(_, digest) = if piece.len() <= 4 * SMALL {
         sink.add(&piece)?
     } else {
         on_pool(&app.batches, move || sink.add(&piece)).await?
     };
-    Ok((file, digest.map(|digest| hex(&digest.finalize())).unwrap_or_default()))
+    Ok(digest.map(|digest| hex(&digest.finalize())).unwrap_or_default())
 }

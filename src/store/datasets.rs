@@ -74,6 +74,7 @@ impl Store {
             // If this fails it may still have committed, so the file stays for the sweep to judge.
             let publish = "UPDATE datasets SET state = 'ready', created_at = {now} WHERE id = $1 AND state = 'pending' RETURNING created_at";
             if let Some(mut row) = self.db.write(publish, args![&id]).await?.pop() {
+                tracing::info!(dataset = id, rows = summary.rows, columns = summary.columns.len(), "dataset stored");
                 return Ok(Dataset { id, name, created_at: timestamp(row.number()), sha256, summary });
             }
         }

@@ -10,7 +10,7 @@ pub mod source;
 mod summary;
 
 pub use file::{BLOCK_ROWS, Level, Table};
-pub use ingest::ingest;
+pub use ingest::{ingest, ingest_input};
 pub use moments::Moments;
-pub use source::{Allowance, ReadOptions};
+pub use source::{Allowance, Input, ReadOptions};
 pub use summary::{Column, ColumnType, Example, Summary};

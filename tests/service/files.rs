@@ -1,6 +1,9 @@
 //! Uploads: what is stored, what is refused, and the limits.
 
-use serde_json::json;
+use std::io::Write;
+use std::net::TcpStream;
+
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -78,6 +81,35 @@ fn a_bad_file_names_its_cause_and_leaves_nothing() {
         ["data/datasets", "data/logitd-tmp"].map(|folder| server.path(folder).read_dir().unwrap().count()),
         [1, 0]
     );
+}
+
+#[test]
+fn a_file_is_read_as_it_arrives_and_a_part_is_never_kept() {
+    let mut server = Server::local(&[]);
+    server.run();
+    let rows: String = (0..600_000).map(|row| format!("{},{}\n", 1000 + row % 50, row % 2)).collect();
+    // The last line overturns the first column's type.
+    let table = format!("x,default\n{rows}word,1\n");
+    let (most, rest) = table.split_at(table.len() - "word,1\n".len());
+    let drafts = || server.path("data/logitd-tmp").read_dir().unwrap().count();
+    let begin = || {
+        let mut socket = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+        let head = "POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length";
+        write!(socket, "{head}: {}\r\n\r\n{most}", table.len()).unwrap();
+        eventually("the file is being read", || drafts() == 1);
+        socket
+    };
+    let mut slow = begin();
+    let beside = server.call("POST", "/v1/datasets", table.clone()).json(201);
+    slow.write_all(rest.as_bytes()).unwrap();
+    let answer = std::io::read_to_string(slow).unwrap();
+    let early: Value = serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap();
+    assert_eq!((&early["rows"], &early["columns"][0]["distinct"]), (&json!(600_001), &json!(51)));
+    assert_eq!((&early["columns"], &early["sha256"]), (&beside["columns"], &beside["sha256"]));
+
+    drop(begin());
+    eventually("the part is gone", || drafts() == 0);
+    assert_eq!(items(&server.get("/v1/datasets")["items"]).len(), 2);
 }
 
 #[test]

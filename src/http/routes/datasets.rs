@@ -1,7 +1,5 @@
 //! Upload, list, show and delete datasets.
 
-use std::fs::File;
-
 use axum::Json;
 use axum::extract::{Request, State as With};
 use axum::http::StatusCode;
@@ -12,11 +10,11 @@ use utoipa::IntoParams;
 
 use super::{FileForm, RawFile};
 use crate::base::{Error, Result, fail, quoted};
+use crate::http::State;
 use crate::http::extract::{FileQuery, List, Paging, Path, Query};
-use crate::http::spool::spool;
-use crate::http::{App, State};
+use crate::http::spool::receive;
 use crate::store::Dataset;
-use crate::table::{ReadOptions, ingest};
+use crate::table::{Input, ReadOptions, ingest_input};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -49,35 +47,15 @@ pub async fn upload(
             );
         }
     }
-    let (file, sha256) = spool(app, request, true).await?;
-    // As a task, so that a caller who hangs up cannot leave it half stored.
-    let dataset =
-        app.control.spawn(store_upload(app, name, file, sha256, options)).await.map_err(Error::internal)??;
-    Ok((StatusCode::CREATED, [(LOCATION, format!("/v1/datasets/{}", dataset.id))], Json(dataset)))
-}
-
-pub async fn store_upload(
-    app: &'static App,
-    name: Option<String>,
-    file: File,
-    sha256: String,
-    options: ReadOptions,
-) -> Result<Dataset> {
-    let read = move |allowance| {
+    let read = move |input: &Input, allowance| {
         let draft = app.jobs.store.draft_file()?;
-        Ok((ingest(&file, draft.as_file(), &options, &allowance)?, draft, file))
+        Ok((ingest_input(input, draft.as_file(), &options, &allowance)?, draft))
     };
-    let (summary, draft, file) = app.heavy(read).await?;
-    // Freeing a large file's pages takes a while, and the caller need not wait for that.
-    app.files.spawn_blocking(move || drop(file));
-    let dataset = app.jobs.store.add_dataset(name, sha256, summary, draft).await?;
-    tracing::info!(
-        dataset = dataset.id,
-        rows = dataset.summary.rows,
-        columns = dataset.summary.columns.len(),
-        "dataset stored"
-    );
-    Ok(dataset)
+    let ((summary, draft), sha256) = receive(app, request, true, read).await?;
+    // As a task, so that a caller who hangs up cannot leave it half stored.
+    let storing = app.control.spawn(app.jobs.store.add_dataset(name, sha256, summary, draft));
+    let dataset = storing.await.map_err(Error::internal)??;
+    Ok((StatusCode::CREATED, [(LOCATION, format!("/v1/datasets/{}", dataset.id))], Json(dataset)))
 }
 
 /// List datasets

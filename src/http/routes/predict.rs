@@ -18,11 +18,11 @@ use super::{AnyVersion, FileForm, RawFile};
 use crate::base::{Error, Result};
 use crate::batch::{FileOutcome, FileRequest, score_file};
 use crate::http::extract::{FileQuery, Path, parse_query};
-use crate::http::spool::spool;
+use crate::http::spool::receive;
 use crate::http::{App, State, body};
 use crate::model::{Prediction, json};
 use crate::registry::{Reference, Served};
-use crate::table::ReadOptions;
+use crate::table::{Input, ReadOptions};
 
 /// Fields by name, in any order. Others are ignored, and an unknown value is null.
 #[derive(ToSchema)]
@@ -159,8 +159,7 @@ pub async fn predict_file(
     if query.explain {
         scorer.training_figures("explanations")?;
     }
-    let (input, _) = spool(app, request, false).await?;
-    let work = move |allowance| {
+    let work = move |input: &Input, allowance| {
         let request = FileRequest {
             scorer: served.scorer()?,
             model: &served.name,
@@ -169,7 +168,7 @@ pub async fn predict_file(
             explain: query.explain,
         };
         let mut output = app.jobs.store.scratch_file()?;
-        let FileOutcome { tally, refused, skipped } = score_file(&request, &input, &output, &options, &allowance)?;
+        let FileOutcome { tally, refused, skipped } = score_file(&request, input, &output, &options, &allowance)?;
         if query.monitor {
             served.count(&tally);
         } else {
@@ -187,7 +186,7 @@ pub async fn predict_file(
             ],
         ))
     };
-    let (output, counts) = app.heavy(work).await?;
+    let ((output, counts), _) = receive(app, request, false, work).await?;
     let body = Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(output), 256 << 10));
     Ok(([(CONTENT_TYPE, "text/csv; charset=utf-8")], counts, body).into_response())
 }

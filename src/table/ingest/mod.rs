@@ -16,12 +16,18 @@ use tally::Tally;
 use super::cell::decimal::{Convention, Evidence, Mark};
 use super::cell::{MissingTokens, fold};
 use super::file::Writer;
-use super::source::{Header, NumberRules, Piece, Skipped, Source, block_rows};
+use super::source::{Header, Input, NumberRules, Piece, Skipped, Source, block_rows};
 use super::{Allowance, ColumnType, ReadOptions, Summary};
 use crate::base::{Result, counted, fail, pipeline, quoted};
 
 /// Reads `input`, of any supported format, and writes it to `output` for [`Table::open`](crate::Table::open).
 pub fn ingest(input: &File, output: &File, options: &ReadOptions, allowance: &Allowance) -> Result<Summary> {
+    allowance.check(input.metadata()?.len())?;
+    ingest_input(&Input::whole(input.try_clone()?), output, options, allowance)
+}
+
+/// As [`ingest`], for a file that may still be arriving, and whose own length is checked as it does.
+pub fn ingest_input(input: &Input, output: &File, options: &ReadOptions, allowance: &Allowance) -> Result<Summary> {
     options.check()?;
     let mut source = Source::new(input, options, allowance);
     let (mut modes, mut convention) = (Vec::new(), None);

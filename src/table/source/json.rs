@@ -258,7 +258,7 @@ impl Slots for Builder<'_> {
 mod tests {
     use serde_json::json;
 
-    use super::super::{Allowance, ReadOptions, Source};
+    use super::super::{Allowance, Input, ReadOptions, Source};
     use super::*;
 
     #[test]
@@ -281,7 +281,7 @@ mod tests {
             }
             Ok(())
         };
-        Source::new(&file, &ReadOptions::default(), &Allowance::default()).read(pass).unwrap();
+        Source::new(&Input::whole(file), &ReadOptions::default(), &Allowance::default()).read(pass).unwrap();
         assert_eq!(read, rows.len());
     }
 }

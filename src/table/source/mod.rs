@@ -2,6 +2,7 @@
 
 mod batch;
 mod delimited;
+mod input;
 mod json;
 mod layout;
 mod options;
@@ -13,10 +14,10 @@ mod thrift;
 mod xlsx;
 mod xlsx_archive;
 
-use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::Read;
 
 pub use batch::{Batch, NumberRules, NumberTraits, Skipped};
+pub use input::Input;
 pub use options::{Allowance, ReadOptions};
 
 use super::BLOCK_ROWS;
@@ -58,7 +59,7 @@ impl Header {
 
 /// One file, which can be read more than once.
 pub struct Source<'a> {
-    file: &'a File,
+    input: &'a Input,
     options: &'a ReadOptions,
     allowance: &'a Allowance,
     /// Keys of JSON records that an earlier pass met after the first batch.
@@ -66,8 +67,8 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(file: &'a File, options: &'a ReadOptions, allowance: &'a Allowance) -> Self {
-        Self { file, options, allowance, late_keys: Vec::new() }
+    pub fn new(input: &'a Input, options: &'a ReadOptions, allowance: &'a Allowance) -> Self {
+        Self { input, options, allowance, late_keys: Vec::new() }
     }
 
     /// Reads from the start. `pass` gets the header and a function that gives each piece in turn.
@@ -76,13 +77,11 @@ impl<'a> Source<'a> {
             check_names(&header.names)?;
             pass(header, pieces)
         };
-        let (mut file, mut magic) = (self.file, Vec::new());
-        file.rewind()?;
-        file.take(8).read_to_end(&mut magic)?;
-        file.rewind()?;
+        let mut magic = Vec::new();
+        self.input.reader(8).take(8).read_to_end(&mut magic)?;
         match magic[..] {
-            [b'P', b'A', b'R', b'1', ..0x20, ..] => parquet::read(file, self.allowance, pass),
-            [b'P', b'K', 3, 4, ..] => xlsx::read(file, self.options, self.allowance, pass),
+            [b'P', b'A', b'R', b'1', ..0x20, ..] => parquet::read(self.input.file()?, self.allowance, pass),
+            [b'P', b'K', 3, 4, ..] => xlsx::read(self.input.file()?, self.options, self.allowance, pass),
             [0xd0, 0xcf, 0x11, 0xe0, ..] => {
                 fail!(
                     InvalidFile,
@@ -90,7 +89,8 @@ impl<'a> Source<'a> {
                 )
             }
             _ => {
-                let mut text = text::Text::open(file, magic.starts_with(&[0x1f, 0x8b]), self.options, self.allowance)?;
+                let mut text =
+                    text::Text::open(self.input, magic.starts_with(&[0x1f, 0x8b]), self.options, self.allowance)?;
                 if json::begins(text.fill(4096)?) {
                     json::read(text, &self.late_keys, pass)
                 } else {

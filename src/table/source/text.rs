@@ -1,12 +1,11 @@
 //! A window onto a file's text, decompressed and decoded to UTF-8.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_rw::{DecodingReader, MalformedError};
 use flate2::bufread::MultiGzDecoder;
 
-use super::{Allowance, ReadOptions};
+use super::{Allowance, Input, ReadOptions};
 use crate::base::{Code, Error, Result, fail};
 
 const STEP: usize = 128 << 10;
@@ -22,9 +21,8 @@ pub struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub fn open(file: &'a File, gzipped: bool, options: &ReadOptions, allowance: &'a Allowance) -> Result<Self> {
-        allowance.check(file.metadata()?.len())?;
-        let plain = BufReader::with_capacity(STEP, file);
+    pub fn open(input: &'a Input, gzipped: bool, options: &ReadOptions, allowance: &'a Allowance) -> Result<Self> {
+        let plain = input.reader(STEP);
         let bytes: Box<dyn BufRead + Send> = if gzipped {
             Box::new(BufReader::with_capacity(
                 STEP,
