@@ -4,6 +4,7 @@ use std::io::Read;
 
 const STOP: u8 = 0;
 pub const FALSE: u8 = 2;
+const INTEGER: u8 = 5;
 pub const LIST: u8 = 9;
 pub const STRUCT: u8 = 12;
 
@@ -18,14 +19,22 @@ impl<R: Read> Thrift<R> {
     }
 
     fn gather(&mut self, path: &mut Vec<i64>, wanted: &[&[i64]], found: &mut [i32]) -> Option<()> {
-        let mut id = 0;
+        let (mut id, mut seen) = (0, 0u64);
         while let Some(kind) = self.field(&mut id)? {
             path.push(id);
             match wanted.iter().position(|each| each.starts_with(path)) {
-                Some(at) if wanted[at].len() > path.len() => self.gather(path, wanted, found)?,
-                Some(at) if kind <= FALSE => found[at] = kind.into(),
-                Some(at) => found[at] = self.signed()? as i32,
                 None => self.skip(kind, 0)?,
+                // The decoder might read a repeated or mistyped field in another way.
+                Some(at) if seen >> at & 1 == 1 => return None,
+                Some(at) => {
+                    seen |= 1 << at;
+                    match (wanted[at].len() > path.len(), kind) {
+                        (true, STRUCT) => self.gather(path, wanted, found)?,
+                        (false, ..=FALSE) => found[at] = kind.into(),
+                        (false, INTEGER) => found[at] = self.signed()? as i32,
+                        _ => return None,
+                    }
+                }
             }
             path.pop();
         }
@@ -91,5 +100,18 @@ impl<R: Read> Thrift<R> {
             _ => return None,
         };
         (0..bytes).try_for_each(|_| self.byte().map(drop))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_nested_fields_and_refuses_repeated_ones() {
+        let read = |bytes: &[u8]| Thrift(bytes).integers([&[1], &[8, 5], &[8, 7]]);
+        assert_eq!(read(b"\x15\x06\x7c\x55\x14\x22\x00\x00"), Some([3, 10, FALSE.into()]));
+        assert_eq!(read(b"\x15\x06\x7c\x72\x00\x0c\x10\x00\x00"), None);
+        assert_eq!(read(b"\x18\x01a\x00"), None);
     }
 }
