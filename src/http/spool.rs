@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use axum::body::{Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::header::CONTENT_TYPE;
-use futures_util::future::Either;
+use futures_util::future::{Either, OptionFuture};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use sha2::{Digest, Sha256};
+use tokio::sync::SemaphorePermit;
 
 use super::App;
 use super::body::{SMALL, next_chunk};
@@ -20,6 +22,8 @@ use crate::table::{Allowance, Input};
 const PIECE_BYTES: usize = 1 << 20;
 /// What a multipart body may hold beside its file.
 const FRAMING_BYTES: usize = 16 << 20;
+/// How long a refusal waits for a reader to remove what it had written.
+const CLEARING: Duration = Duration::from_secs(1);
 
 /// Fails the file's readers if the caller hangs up.
 struct Receiving(Arc<Input>);
@@ -30,38 +34,44 @@ impl Drop for Receiving {
     }
 }
 
-/// What `work` makes of the file, and the SHA-256 of its bytes if `hashed`.
+/// What `work` makes of the file, and the SHA-256 of its bytes if `hashed`. The work may begin while the file arrives.
+/// If it then fails with `busy`, it is done again once the file is whole.
 pub async fn receive<T: Send + 'static>(
     app: &'static App,
     request: Request,
     hashed: bool,
-    work: impl FnOnce(&Input, Allowance) -> Result<T> + Send + 'static,
+    work: impl Fn(&Input, Allowance) -> Result<T> + Send + Sync + 'static,
 ) -> Result<(T, String)> {
-    let receiving = Receiving(Arc::new(Input::arriving(app.jobs.store.scratch_file()?)));
-    let (input, announced) = (receiving.0.clone(), request.body().size_hint().exact());
-    let is_worth_it = announced.is_none_or(|bytes| (PIECE_BYTES as u64..=app.limits.max_upload_bytes).contains(&bytes));
-    let turn = is_worth_it.then(|| app.reading_early.try_acquire().ok()).flatten();
-    let read = move |allowance| work(&input, allowance);
-    let reading = match turn {
-        Some(turn) => Either::Left(app.heavy(move |allowance| {
+    let input = Arc::new(Input::arriving(app.jobs.store.scratch_file()?, app.limits.patience() / 3));
+    let (receiving, work) = (Receiving(input.clone()), Arc::new(work));
+    let read = |turn: Option<SemaphorePermit<'static>>| {
+        let (work, input) = (work.clone(), input.clone());
+        app.heavy(move |allowance| {
             let _turn = turn;
-            read(allowance)
-        })),
-        None => Either::Right(async { app.heavy(read).await }),
+            work(&input, allowance)
+        })
     };
-    let spooled = spool(app, request, Sink(receiving.0.clone(), hashed.then(Sha256::new))).await;
-    receiving.0.end(spooled.is_ok());
-    let outcome = match (spooled, reading) {
-        (Ok(sha256), reading) => reading.await.map(|made| (made, sha256)),
-        // What the reader has written is gone before the caller is told.
-        (Err(error), Either::Left(begun)) => {
-            _ = begun.await;
+    let large = PIECE_BYTES as u64..=app.limits.max_upload_bytes;
+    let may_be_large = request.body().size_hint().exact().is_none_or(|bytes| large.contains(&bytes));
+    let turn = may_be_large.then(|| app.reading_early.try_acquire().ok()).flatten();
+    let early = OptionFuture::from(turn.map(|turn| read(Some(turn))));
+
+    let spooled = spool(app, request, Sink(input.clone(), hashed.then(Sha256::new))).await;
+    input.end(spooled.is_ok());
+    drop(receiving);
+    let outcome = match spooled {
+        Err(error) => {
+            _ = tokio::time::timeout(CLEARING, early).await;
             Err(error)
         }
-        (Err(error), Either::Right(_)) => Err(error),
+        Ok(sha256) => match early.await {
+            None | Some(Err(Error { code: Code::Busy, .. })) => read(None).await,
+            Some(made) => made,
+        }
+        .map(|made| (made, sha256)),
     };
     // Freeing a large file's pages takes a while, and the caller need not wait for that.
-    app.files.spawn_blocking(move || drop(receiving));
+    app.files.spawn_blocking(move || drop(input));
     outcome
 }
 

@@ -85,31 +85,38 @@ fn a_bad_file_names_its_cause_and_leaves_nothing() {
 
 #[test]
 fn a_file_is_read_as_it_arrives_and_a_part_is_never_kept() {
-    let mut server = Server::local(&[]);
+    let mut server = Server::local(&["--client-timeout=9"]);
     server.run();
     let rows: String = (0..600_000).map(|row| format!("{},{}\n", 1000 + row % 50, row % 2)).collect();
     // The last line overturns the first column's type.
     let table = format!("x,default\n{rows}word,1\n");
-    let (most, rest) = table.split_at(table.len() - "word,1\n".len());
+    let whole = server.call("POST", "/v1/datasets", table.clone()).json(201);
+    assert_eq!((&whole["rows"], &whole["columns"][0]["distinct"]), (&json!(600_001), &json!(51)));
+
     let drafts = || server.path("data/logitd-tmp").read_dir().unwrap().count();
-    let begin = || {
+    let begin = |file: &[u8]| {
         let mut socket = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-        let head = "POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length";
-        write!(socket, "{head}: {}\r\n\r\n{most}", table.len()).unwrap();
+        let head = "POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nTransfer-Encoding: chunked";
+        write!(socket, "{head}\r\n\r\n{:x}\r\n", file.len()).unwrap();
+        socket.write_all(file).unwrap();
         eventually("the file is being read", || drafts() == 1);
         socket
     };
-    let mut slow = begin();
-    let beside = server.call("POST", "/v1/datasets", table.clone()).json(201);
-    slow.write_all(rest.as_bytes()).unwrap();
-    let answer = std::io::read_to_string(slow).unwrap();
-    let early: Value = serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap();
-    assert_eq!((&early["rows"], &early["columns"][0]["distinct"]), (&json!(600_001), &json!(51)));
-    assert_eq!((&early["columns"], &early["sha256"]), (&beside["columns"], &beside["sha256"]));
-
-    drop(begin());
+    drop(begin(table.as_bytes()));
     eventually("the part is gone", || drafts() == 0);
-    assert_eq!(items(&server.get("/v1/datasets")["items"]).len(), 2);
+    assert_eq!(items(&server.get("/v1/datasets")["items"]).len(), 1);
+
+    // Stored blocks keep the gzip file long enough for its reading to get under way.
+    let mut stored = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    stored.write_all(table.as_bytes()).unwrap();
+    for file in [table.clone().into_bytes(), stored.finish().unwrap()] {
+        let mut slow = begin(&file);
+        eventually("the reader stops waiting", || drafts() == 0);
+        slow.write_all(b"\r\n0\r\n\r\n").unwrap();
+        let answer = std::io::read_to_string(slow).unwrap();
+        let dataset: Value = serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap();
+        assert_eq!(dataset["columns"], whole["columns"]);
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::FileExt;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use crate::base::{Code, Error, Result};
 
@@ -11,6 +12,7 @@ pub struct Input {
     file: File,
     state: Mutex<State>,
     changed: Condvar,
+    deadline: Instant,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,12 +25,13 @@ enum State {
 
 impl Input {
     pub fn whole(file: File) -> Self {
-        Self { file, state: Mutex::new(State::Whole), changed: Condvar::new() }
+        Self { file, state: Mutex::new(State::Whole), changed: Condvar::new(), deadline: Instant::now() }
     }
 
-    /// `file` is empty. Readers wait for [`Self::append`] until [`Self::end`].
-    pub fn arriving(file: File) -> Self {
-        Self { state: Mutex::new(State::Arriving(0)), ..Self::whole(file) }
+    /// `file` is empty. Readers wait for [`Self::append`] until [`Self::end`], but they hold memory meanwhile, so once
+    /// `patience` has passed they fail with `busy` instead.
+    pub fn arriving(file: File, patience: Duration) -> Self {
+        Self { state: Mutex::new(State::Arriving(0)), deadline: Instant::now() + patience, ..Self::whole(file) }
     }
 
     /// For one caller at a time.
@@ -68,7 +71,9 @@ impl Input {
     /// Returns how many bytes may be read from `at`, once there are any or no more will come.
     fn wait_past(&self, at: u64) -> Result<u64> {
         let waits = |state: &mut State| matches!(*state, State::Arriving(length) if length <= at);
-        match *self.changed.wait_while(self.state(), waits).unwrap_or_else(PoisonError::into_inner) {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        match *self.changed.wait_timeout_while(self.state(), left, waits).unwrap_or_else(PoisonError::into_inner).0 {
+            State::Arriving(length) if length <= at => Err(Error::new(Code::Busy, "the file is slow to arrive")),
             State::Arriving(length) => Ok(length - at),
             State::Whole => Ok(u64::MAX),
             State::Abandoned => Err(Error::new(Code::MalformedRequest, "the file broke off before its end")),
@@ -97,7 +102,7 @@ mod tests {
     #[test]
     fn a_reader_gets_all_of_a_file_or_an_error() {
         for whole in [true, false] {
-            let input = Input::arriving(tempfile::tempfile().unwrap());
+            let input = Input::arriving(tempfile::tempfile().unwrap(), Duration::from_secs(600));
             let read = std::thread::scope(|scope| {
                 let reading = scope.spawn(|| io::read_to_string(input.reader(7)).ok());
                 (0..1000).for_each(|_| input.append(b"a,b\n").unwrap());

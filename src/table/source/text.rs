@@ -80,12 +80,12 @@ struct Inflated<'a, R> {
 
 impl<R: Read> Read for Inflated<'_, R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.inner.read(out).map_err(|error| match error.raw_os_error() {
-            Some(_) => error,
-            None => io::Error::other(Error::new(
-                Code::InvalidFile,
-                format!("the gzip data is cut short or corrupt ({error}); send the file again"),
-            )),
+        let count = self.inner.read(out).map_err(|error| {
+            if error.raw_os_error().is_some() || error.get_ref().is_some_and(|cause| cause.is::<Error>()) {
+                return error;
+            }
+            let detail = format!("the gzip data is cut short or corrupt ({error}); send the file again");
+            io::Error::other(Error::new(Code::InvalidFile, detail))
         })?;
         self.count += count as u64;
         self.allowance.check(self.count).map_err(io::Error::other)?;
