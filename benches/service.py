@@ -56,6 +56,9 @@ def latency(seed: int, scale: float) -> None:
     record = orjson.dumps(frame.row(0, named=True))
     with logitd() as server:
         server.fit(dataset := server.upload(file))
+        # A virtual machine stalls while it hands back the memory that earlier cases freed.
+        os.sync()
+        time.sleep(10)
         print(f"| scores beside fits | {latency_during(server, record, lambda: server.fit(dataset))} |")
         print(f"| scores beside uploads | {latency_during(server, record, lambda: server.upload(file))} |")
 

@@ -30,6 +30,29 @@ impl Priority {
     }
 }
 
+/// Asks for turns of 0.3 ms on a core, for this thread and those that it starts. Whatever its priority, a busy thread
+/// keeps its core for a whole turn, which by default can hold a score up for milliseconds. Linux before 6.12 ignores this.
+pub fn take_short_turns() {
+    #[cfg(target_os = "linux")]
+    if let Ok(nice) = rustix::process::getpriority_process(None) {
+        let wanted = libc::sched_attr {
+            size: size_of::<libc::sched_attr>() as u32,
+            sched_policy: 0,
+            sched_flags: libc::SCHED_FLAG_KEEP_POLICY as u64,
+            sched_nice: nice,
+            sched_priority: 0,
+            sched_runtime: 300_000,
+            sched_deadline: 0,
+            sched_period: 0,
+        };
+        // SAFETY: the kernel only reads `wanted`, for as many bytes as its own first field gives.
+        #[allow(unsafe_code)]
+        unsafe {
+            libc::syscall(libc::SYS_sched_setattr, 0, &raw const wanted, 0)
+        };
+    }
+}
+
 /// Runs `work` on one of the pool's threads. It goes on if the future is dropped.
 pub fn on_pool<T: Send + 'static, W: FnOnce() -> Result<T> + Send + 'static>(
     pool: &ThreadPool,
@@ -45,4 +68,21 @@ pub fn background(count: usize) -> Result<Runtime> {
     let mut threads = tokio::runtime::Builder::new_current_thread();
     threads.max_blocking_threads(count).thread_name("file").on_thread_start(|| Priority::Background.apply());
     threads.build().map_err(Error::internal)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_turns_keep_the_priority() {
+        let nice = || rustix::process::getpriority_process(None).unwrap();
+        let check = move || {
+            Priority::Batch.apply();
+            let before = nice();
+            take_short_turns();
+            assert_eq!(nice(), before);
+        };
+        std::thread::spawn(check).join().unwrap();
+    }
 }

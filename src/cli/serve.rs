@@ -14,7 +14,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::{demo, machine};
-use crate::base::threads::Priority;
+use crate::base::threads::{Priority, take_short_turns};
 use crate::base::{Budget, Code, Error, Result, parse_bytes};
 use crate::http::{self, Access, App, KeyOptions, Limits};
 use crate::jobs::{Jobs, Threads, upkeep, work};
@@ -71,6 +71,7 @@ pub fn run(options: Serve) -> Result<()> {
     let access = Access::new(&options.keys, options.listen)?;
     start_logging(&options);
     machine::allow_many_connections();
+    take_short_turns();
     Priority::Background.builder("table").build_global().map_err(Error::internal)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(serve(options, access));
