@@ -1,14 +1,19 @@
 //! Tells a misspelt key from one that is merely unused. In a JSON file an absent key is a missing value, so a record
 //! that has `incme` for `income` would otherwise be scored without it.
 
+use std::sync::OnceLock;
+
 use crate::model::Scorer;
 use crate::table::cell::fold;
 
 /// Longer names would cost too much to vary.
 const LONGEST: usize = 64;
 
-/// Each feature's position, by the variants of its name.
-pub struct Lookalikes(foldhash::HashMap<String, Vec<usize>>);
+pub struct Lookalikes<'a> {
+    scorer: &'a Scorer,
+    /// Each feature's position, by the variants of its name. Only a JSON file with unused keys needs it.
+    positions: OnceLock<foldhash::HashMap<String, Vec<usize>>>,
+}
 
 /// The name, and the name without each character in turn. Two names share one if a character is added, dropped,
 /// changed or moved. Digits stay, since `pay_2` is not a slip for `pay_1`.
@@ -18,17 +23,20 @@ fn variants(name: &str) -> Vec<String> {
     droppable.map(|(at, c)| [&name[..at], &name[at + c.len_utf8()..]].concat()).chain([name.clone()]).collect()
 }
 
-impl Lookalikes {
-    pub fn new(scorer: &Scorer) -> Self {
-        let mut all = foldhash::HashMap::<_, Vec<_>>::default();
-        for (at, field) in scorer.fields.iter().enumerate() {
-            variants(&field.name).into_iter().for_each(|variant| all.entry(variant).or_default().push(at));
-        }
-        Self(all)
+impl<'a> Lookalikes<'a> {
+    pub fn new(scorer: &'a Scorer) -> Self {
+        Self { scorer, positions: OnceLock::new() }
     }
 
     /// The features whose names `key` is, or is a slip for.
     pub fn of(&self, key: &str) -> impl Iterator<Item = usize> {
-        variants(key).into_iter().filter_map(|variant| self.0.get(&variant)).flatten().copied()
+        let positions = self.positions.get_or_init(|| {
+            let mut all = foldhash::HashMap::<_, Vec<_>>::default();
+            for (at, field) in self.scorer.fields.iter().enumerate() {
+                variants(&field.name).into_iter().for_each(|variant| all.entry(variant).or_default().push(at));
+            }
+            all
+        });
+        variants(key).into_iter().filter_map(|variant| positions.get(&variant)).flatten().copied()
     }
 }

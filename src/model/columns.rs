@@ -17,14 +17,15 @@ impl Field {
 
     /// Takes a single-precision value for the edge, special value or missing token that it is as near to as can be.
     pub fn restore_exact(&self, values: &mut [f64]) {
-        let mut exact = self.tokens.numbers().to_vec();
-        if let Rule::Steps(Steps { ranges, special, unseen }) = &self.rule {
-            exact.extend(ranges.iter().chain(special).map(|(value, _)| value).chain(unseen));
-        }
-        exact.retain(|number| (*number as f32).is_finite());
-        for number in exact {
+        let mut restore = |&number: &f64| {
             let rounded = f64::from(number as f32);
-            values.iter_mut().for_each(|value| *value = if *value == rounded { number } else { *value });
+            if rounded.is_finite() {
+                values.iter_mut().for_each(|value| *value = if *value == rounded { number } else { *value });
+            }
+        };
+        self.tokens.numbers().iter().for_each(&mut restore);
+        if let Rule::Steps(Steps { ranges, special, unseen }) = &self.rule {
+            ranges.iter().chain(special).map(|(value, _)| value).chain(unseen).for_each(restore);
         }
     }
 

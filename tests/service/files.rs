@@ -1,7 +1,6 @@
 //! Uploads: what is stored, what is refused, and the limits.
 
 use std::io::Write;
-use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
@@ -95,9 +94,8 @@ fn a_file_is_read_as_it_arrives_and_a_part_is_never_kept() {
 
     let drafts = || server.path("data/logitd-tmp").read_dir().unwrap().count();
     let begin = |file: &[u8]| {
-        let mut socket = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
         let head = "POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nTransfer-Encoding: chunked";
-        write!(socket, "{head}\r\n\r\n{:x}\r\n", file.len()).unwrap();
+        let mut socket = connect(&server, &format!("{head}\r\n\r\n{:x}\r\n", file.len()));
         socket.write_all(file).unwrap();
         eventually("the file is being read", || drafts() == 1);
         socket
@@ -113,7 +111,7 @@ fn a_file_is_read_as_it_arrives_and_a_part_is_never_kept() {
         let mut slow = begin(&file);
         eventually("the reader stops waiting", || drafts() == 0);
         slow.write_all(b"\r\n0\r\n\r\n").unwrap();
-        let answer = std::io::read_to_string(slow).unwrap();
+        let answer = rest_of(slow);
         let dataset: Value = serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap();
         assert_eq!(dataset["columns"], whole["columns"]);
     }

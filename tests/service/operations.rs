@@ -1,24 +1,12 @@
 //! Keys, limits, shutdown, metrics and the documents that the server serves.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::net::TcpStream;
 
 use rustix::process::Signal;
 use serde_json::json;
 
 use crate::support::*;
-
-fn connect(server: &Server, first: &str) -> TcpStream {
-    let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-    stream.write_all(first.as_bytes()).unwrap();
-    stream
-}
-
-fn rest_of(mut stream: TcpStream) -> String {
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer).unwrap();
-    answer
-}
 
 fn predict_head(length: usize) -> String {
     format!("POST /v1/models/demo/predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n")

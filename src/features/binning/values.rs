@@ -1,5 +1,7 @@
 //! A number's distinct values in order, with their goods and bads.
 
+use std::sync::OnceLock;
+
 use crate::base::{sortable, unsortable};
 use crate::features::{Rows, Variable};
 use crate::table::packed::Lanes;
@@ -43,12 +45,8 @@ pub fn distinct(variable: &Variable, rows: &Rows) -> (Vec<(f64, [f64; 2])>, [f64
         };
         return tally(rows, steps, places, |place| (first + place as f64) / unit);
     }
-    let own = variable.ranks.is_none().then(|| Ranks::new(variable));
-    let Some(Ranks { values, places }) =
-        own.as_ref().or(variable.ranks.as_ref().map(|kept| kept.get_or_init(|| Ranks::new(variable))))
-    else {
-        return Default::default();
-    };
+    let own = OnceLock::new();
+    let Ranks { values, places } = variable.ranks.as_ref().unwrap_or(&own).get_or_init(|| Ranks::new(variable));
     tally(
         rows,
         values.len(),

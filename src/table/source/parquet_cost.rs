@@ -62,30 +62,28 @@ pub fn page_memory(
     for group in groups {
         let mut open = 0;
         for (_, chunk) in group.columns().iter().enumerate().filter(|(leaf, _)| used.leaf_included(*leaf)) {
-            let (held, all) = pages(file, chunk, allowance)?;
-            (open, expanded) = (open + held, expanded + all);
-            allowance.check(expanded)?;
+            open += pages(file, chunk, allowance, &mut expanded)?;
         }
         most = most.max(open);
     }
     Ok(most)
 }
 
-/// The expanded bytes of one column's pages: those held at once, and all of them.
-fn pages(file: &File, chunk: &ColumnChunkMetaData, allowance: &Allowance) -> Result<(u64, u64)> {
+/// The expanded bytes of one column's pages that are held at once. Every page adds to `all`, the file's total so far.
+fn pages(file: &File, chunk: &ColumnChunkMetaData, allowance: &Allowance, all: &mut u64) -> Result<u64> {
     let unreadable = || corrupt("a page's header cannot be read");
     let size = |stated: i64| u64::try_from(stated).map_err(|_| unreadable());
     let mut at = size(chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()))?;
     let end = at + size(chunk.compressed_size())?;
-    let (mut reader, mut dictionary, mut largest, mut all) = (BufReader::with_capacity(256, file), 0, 0, 0);
+    let (mut reader, mut dictionary, mut largest) = (BufReader::with_capacity(256, file), 0, 0);
     while at < end {
         let header = reader.seek(SeekFrom::Start(at)).ok().and_then(|_| Thrift(&mut reader).integers(PAGE_HEADER));
         let [kind, expanded, stored, definitions, repetitions, compressed] = header.ok_or_else(unreadable)?;
         let (expanded, stored) = (size(expanded.into())?, size(stored.into())?);
         let levels = stored.min(size(definitions.into())? + size(repetitions.into())?);
         at = reader.stream_position()? + stored;
-        all += expanded;
-        allowance.check(all)?;
+        *all += expanded;
+        allowance.check(*all)?;
         reader.seek_relative(levels as i64)?;
         let values = reader.by_ref().take(stored - levels);
         if compressed != i32::from(FALSE) && outgrows(values, chunk.compression(), expanded, allowance) {
@@ -93,7 +91,7 @@ fn pages(file: &File, chunk: &ColumnChunkMetaData, allowance: &Allowance) -> Res
         }
         if kind == DICTIONARY_PAGE { dictionary += expanded } else { largest = largest.max(expanded.max(stored)) }
     }
-    Ok((dictionary + largest, all))
+    Ok(dictionary + largest)
 }
 
 /// The decoder expands these codecs whole before it looks at the stated size, so a page that could fill the memory is

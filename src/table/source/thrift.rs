@@ -79,8 +79,8 @@ impl<R: Read> Thrift<R> {
 
     pub fn skip(&mut self, kind: u8, depth: usize) -> Option<()> {
         let bytes = match kind {
-            _ if depth > 16 || kind == STOP => return None,
-            ..=FALSE => 0,
+            _ if depth > 16 => return None,
+            1 | FALSE => 0,
             3 => 1,
             4..=6 => self.unsigned().map(|_| 0)?,
             7 => 8,
