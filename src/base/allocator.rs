@@ -1,10 +1,40 @@
 //! What the memory budget asks of the allocator.
 
-/// Hands freed memory back to the system now. Otherwise the allocator keeps it for a second, to use it again.
+use std::sync::Mutex;
+
+use libmimalloc_sys::{mi_collect, mi_option_get, mi_option_set, mi_option_t};
+
+use super::lock;
+
+/// The milliseconds for which the allocator keeps freed memory. The bindings have no name for this option.
+const PURGE_DELAY: mi_option_t = 15;
+
+/// While memory is returned at once, the delay to go back to.
+static USUAL_DELAY: Mutex<Option<std::ffi::c_long>> = Mutex::new(None);
+
+/// Hands freed memory back to the system, now and whenever more is freed.
 pub fn return_freed_memory() {
-    #[allow(unsafe_code)]
-    // SAFETY: this touches only memory that has been freed, and any thread may call it at any time.
-    unsafe {
-        libmimalloc_sys::mi_collect(true);
+    let mut usual_delay = lock(&USUAL_DELAY);
+    if usual_delay.is_none() {
+        #[allow(unsafe_code)]
+        // SAFETY: collecting touches only freed memory. The option is one word, which is written under the lock and
+        // which the allocator reads anew each time. Without a delay it would not collect, so that comes first.
+        unsafe {
+            mi_collect(true);
+            *usual_delay = Some(mi_option_get(PURGE_DELAY));
+            mi_option_set(PURGE_DELAY, 0);
+        }
+    }
+}
+
+/// Lets the allocator keep freed memory for a second again, to use it anew. That makes fits a tenth faster.
+pub fn keep_freed_memory() {
+    let mut usual_delay = lock(&USUAL_DELAY);
+    if let Some(delay) = usual_delay.take() {
+        #[allow(unsafe_code)]
+        // SAFETY: as above.
+        unsafe {
+            mi_option_set(PURGE_DELAY, delay);
+        }
     }
 }

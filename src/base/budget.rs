@@ -5,11 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use super::allocator::return_freed_memory;
+use super::allocator::{keep_freed_memory, return_freed_memory};
 use super::{Code, Control, Result, fail};
-
-/// Less freed memory than this is not worth a call to the system.
-const LEAST_TO_RETURN: u64 = 8 << 20;
 
 /// Bytes that concurrent uploads, fits and other work may hold between them. Clones share them.
 #[derive(Clone, Debug)]
@@ -22,8 +19,6 @@ pub struct Budget {
     /// The most that the task's own shares let it hold. `None` for the whole budget, which no one task has.
     task_limit: Option<u64>,
     cache: Arc<OnceLock<Weak<dyn Evict>>>,
-    /// Bytes that were given back, and that the allocator may still keep.
-    freed: Arc<AtomicU64>,
 }
 
 /// Part of a [`Budget`], returned when dropped.
@@ -84,7 +79,6 @@ impl Budget {
             held_by_task: Arc::default(),
             task_limit: None,
             cache: Arc::default(),
-            freed: Arc::default(),
         }
     }
 
@@ -184,13 +178,18 @@ impl Budget {
                 return false;
             }
         }
-        // Keeping freed memory makes fits a tenth faster, so it goes only when it could take the process past its limit.
-        let freed = self.freed.load(Relaxed);
-        if freed >= LEAST_TO_RETURN && self.total_held() + freed > self.total.limit {
-            self.freed.store(0, Relaxed);
-            return_freed_memory();
-        }
+        self.tune_allocator();
         true
+    }
+
+    /// The allocator can keep as much freed memory as is in use, so it may keep none when the limit is near.
+    fn tune_allocator(&self) {
+        let held = self.total_held();
+        if held > self.total.limit / 3 {
+            return_freed_memory();
+        } else if held < self.total.limit / 6 {
+            keep_freed_memory();
+        }
     }
 
     fn quotas(&self) -> impl Iterator<Item = &Arc<Quota>> {
@@ -261,7 +260,6 @@ impl Reservation {
             quota.give_back(freed);
         }
         self.budget.held_by_task.fetch_sub(freed, Relaxed);
-        self.budget.freed.fetch_add(freed, Relaxed);
         self.bytes -= freed;
     }
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::threads::give_way;
 use super::{Result, fail, lock};
 
 /// How far a fit has come.
@@ -39,7 +40,9 @@ impl Control {
         *lock(&self.progress) = Some(Progress { iteration, loss });
     }
 
+    /// Long work calls this between its pieces, which is also where it gives way to other threads.
     pub(crate) fn check(&self) -> Result<()> {
+        give_way();
         if self.cancelled.load(Relaxed) {
             fail!(Conflict, "the work was cancelled");
         }

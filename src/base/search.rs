@@ -12,12 +12,19 @@ pub fn count_reached(values: &[f64], bounds: &[f64]) -> [u64; RUN] {
         padded[..values.len()].copy_from_slice(values);
         padded
     });
-    let mut counts = [0; RUN];
+    // Counting in floating point takes a third of the time. From 2⁵² on, the count is in the low bits.
+    const START: f64 = (1u64 << 52) as f64;
+    let mut counts = [START; RUN];
     for bound in bounds {
         for row in 0..RUN {
-            counts[row] += u64::from(run[row] >= *bound);
+            counts[row] = if run[row] >= *bound { counts[row] + 1.0 } else { counts[row] };
         }
     }
     // Going through memory here keeps the compiler from splitting the loop above into scalars.
-    std::hint::black_box(counts)
+    let counts: [u64; RUN] = bytemuck::cast(std::hint::black_box(counts));
+    let mut reached = [0; RUN];
+    for row in 0..RUN {
+        reached[row] = counts[row] - START.to_bits();
+    }
+    reached
 }

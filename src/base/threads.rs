@@ -1,11 +1,17 @@
 //! Threads for heavy work, which yield the processor to those that answer requests.
 
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 
 use super::pipeline::guarded;
 use super::{Error, Result};
+
+/// How long a thread keeps a core that another is waiting for.
+const TURN: Duration = Duration::from_micros(300);
 
 /// How readily a thread gives way. The number is added to its nice value.
 #[derive(Clone, Copy)]
@@ -30,8 +36,8 @@ impl Priority {
     }
 }
 
-/// Asks for turns of 0.3 ms on a core, for this thread and those that it starts. Whatever its priority, a busy thread
-/// keeps its core for a whole turn, which by default can hold a score up for milliseconds. Linux before 6.12 ignores this.
+/// Asks for short turns on a core, for this thread and those that it starts. Whatever its priority, a busy thread keeps
+/// its core for a whole turn, which by default can hold a score up for milliseconds. Linux before 6.12 ignores this.
 pub fn take_short_turns() {
     #[cfg(target_os = "linux")]
     if let Ok(nice) = rustix::process::getpriority_process(None) {
@@ -41,7 +47,7 @@ pub fn take_short_turns() {
             sched_flags: libc::SCHED_FLAG_KEEP_POLICY as u64,
             sched_nice: nice,
             sched_priority: 0,
-            sched_runtime: 300_000,
+            sched_runtime: TURN.as_nanos() as u64,
             sched_deadline: 0,
             sched_period: 0,
         };
@@ -50,6 +56,16 @@ pub fn take_short_turns() {
         unsafe {
             libc::syscall(libc::SYS_sched_setattr, 0, &raw const wanted, 0)
         };
+    }
+}
+
+/// Lets a waiting thread have the core, if this one has had its turn. Call it between small pieces of long work: the
+/// kernel itself would end the turn only at its next clock tick, up to 10 ms away.
+pub fn give_way() {
+    thread_local!(static TURN_BEGAN: Cell<Instant> = Cell::new(Instant::now()));
+    if TURN_BEGAN.get().elapsed() >= TURN {
+        std::thread::yield_now();
+        TURN_BEGAN.set(Instant::now());
     }
 }
 

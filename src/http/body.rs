@@ -15,6 +15,9 @@ use crate::service::{Caller, Lane, Payload, Service};
 
 /// A body up to this size is never refused as busy, and is scored on the thread that read it.
 pub const SMALL_BYTES: usize = 64 << 10;
+const MOST_ROOM: u64 = 64 << 20;
+/// Reserving a little for a buffer's unwritten room bounds the address space that stalled callers can take.
+const ROOM_PER_RESERVED_BYTE: usize = 128;
 const SLOWEST_BYTES_PER_SECOND: u64 = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -148,25 +151,23 @@ fn check_length(length: u64, limit: u64) -> Result<()> {
 struct Buffer {
     bytes: Vec<u8>,
     memory: Reservation,
-    /// No more room than this is made ahead of need.
-    expected: u64,
+    /// The capacity that it takes once it is not small. Room costs no memory until it is written, and making it all at
+    /// once saves copying the body as it grows.
+    room: usize,
     limit: u64,
 }
 
 impl Buffer {
     fn new(memory: &Budget, expected: u64, limit: u64) -> Self {
-        Self { bytes: Vec::new(), memory: memory.empty_reservation(), expected, limit }
+        Self { bytes: Vec::new(), memory: memory.empty_reservation(), room: expected.min(MOST_ROOM) as usize, limit }
     }
 
     fn append(&mut self, chunk: &[u8]) -> Result<()> {
         let length = self.bytes.len() + chunk.len();
         check_length(length as u64, self.limit)?;
-        if length > SMALL_BYTES && length as u64 > self.memory.bytes() {
-            // Growing in large steps saves copies. Where memory is short, smaller ones still get there.
-            let generous = (3 * length).min(self.expected as usize).max(length);
-            let tight = (length + length / 8).min(generous);
-            self.memory.grow_to(generous as u64).or_else(|_| self.memory.grow_to(tight as u64))?;
-            self.bytes.reserve_exact(self.memory.bytes() as usize - self.bytes.len());
+        if length > SMALL_BYTES {
+            self.memory.grow_to(length.max(self.room / ROOM_PER_RESERVED_BYTE) as u64)?;
+            self.bytes.reserve_exact(self.room.saturating_sub(self.bytes.len()));
         }
         self.bytes.extend_from_slice(chunk);
         Ok(())

@@ -1,13 +1,16 @@
-//! A TCP stream that gives up on a caller who stops reading, and that lets one still sending see its answer.
+//! A TCP stream that takes turns with others, gives up on a caller who stops reading, and lets one who is still
+//! sending see its answer.
 
 use std::io::{self, IoSlice};
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep};
+
+use crate::base::threads::give_way;
 
 /// Closing with unread data resets the connection and can destroy the answer, so what still comes is discarded first.
 const LINGER_QUIET: Duration = Duration::from_millis(250);
@@ -16,8 +19,12 @@ const LINGER_MAX: Duration = Duration::from_secs(10);
 /// A head and a body of up to this many bytes are written as one buffer.
 const GATHERED: usize = 512;
 
+/// After a connection has moved this many bytes, the others get a turn.
+const BYTES_PER_TURN: usize = 128 << 10;
+
 pub struct Socket {
     stream: TcpStream,
+    bytes_in_turn: usize,
     timeout: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
     closing: Option<Linger>,
@@ -32,13 +39,27 @@ struct Linger {
 impl Socket {
     pub fn new(stream: TcpStream, timeout: Duration) -> Self {
         _ = stream.set_nodelay(true);
-        Self { stream, timeout, stalled: None, closing: None }
+        Self { stream, bytes_in_turn: 0, timeout, stalled: None, closing: None }
+    }
+
+    /// One fast caller with a large body would otherwise hold its thread for milliseconds.
+    #[inline]
+    fn poll_turn(&mut self, context: &mut Context) -> Poll<()> {
+        if self.bytes_in_turn < BYTES_PER_TURN {
+            return Poll::Ready(());
+        }
+        self.bytes_in_turn = 0;
+        give_way();
+        // Unlike a plain wake, this has the runtime look at the other sockets first.
+        _ = pin!(tokio::task::yield_now()).poll(context);
+        Poll::Pending
     }
 
     #[inline]
     fn fail_if_stalled(&mut self, context: &mut Context, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
-        if written.is_ready() {
+        if let Poll::Ready(outcome) = &written {
             self.stalled = None;
+            self.bytes_in_turn += outcome.as_ref().unwrap_or(&0);
             return written;
         }
         let deadline = self.stalled.get_or_insert_with(|| Box::pin(sleep(self.timeout)));
@@ -49,13 +70,18 @@ impl Socket {
 impl AsyncRead for Socket {
     #[inline]
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(context, buffer)
+        ready!(self.poll_turn(context));
+        let filled = buffer.filled().len();
+        let outcome = pin!((&mut self.stream).take(BYTES_PER_TURN as u64)).poll_read(context, buffer);
+        self.bytes_in_turn += buffer.filled().len() - filled;
+        outcome
     }
 }
 
 impl AsyncWrite for Socket {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write(context, bytes);
+        ready!(self.poll_turn(context));
+        let written = Pin::new(&mut self.stream).poll_write(context, &bytes[..bytes.len().min(BYTES_PER_TURN)]);
         self.fail_if_stalled(context, written)
     }
 
@@ -64,12 +90,19 @@ impl AsyncWrite for Socket {
         context: &mut Context,
         slices: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
+        let length: usize = slices.iter().map(|slice| slice.len()).sum();
+        if length > BYTES_PER_TURN
+            && let Some(first) = slices.iter().find(|slice| !slice.is_empty())
+        {
+            return self.poll_write(context, first);
+        }
         // The kernel takes one short buffer sooner than a head and a body apart.
-        if slices.iter().map(|slice| slice.len()).sum::<usize>() <= GATHERED {
+        if length <= GATHERED {
             let mut whole = [0; GATHERED];
             let length = io::Write::write_vectored(&mut &mut whole[..], slices)?;
             return self.poll_write(context, &whole[..length]);
         }
+        ready!(self.poll_turn(context));
         let written = Pin::new(&mut self.stream).poll_write_vectored(context, slices);
         self.fail_if_stalled(context, written)
     }
@@ -83,16 +116,16 @@ impl AsyncWrite for Socket {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        let Self { stream, closing, .. } = &mut *self;
-        if closing.is_none() {
-            ready!(Pin::new(&mut *stream).poll_shutdown(context))?;
+        if self.closing.is_none() {
+            ready!(Pin::new(&mut self.stream).poll_shutdown(context))?;
         }
-        let start = || Linger { quiet: Box::pin(sleep(LINGER_QUIET)), deadline: Instant::now() + LINGER_MAX };
-        let Linger { quiet, deadline } = closing.get_or_insert_with(start);
         let mut discarded = [std::mem::MaybeUninit::uninit(); 32 << 10];
         loop {
             let mut buffer = ReadBuf::uninit(&mut discarded);
-            match Pin::new(&mut *stream).poll_read(context, &mut buffer) {
+            let outcome = self.as_mut().poll_read(context, &mut buffer);
+            let start = || Linger { quiet: Box::pin(sleep(LINGER_QUIET)), deadline: Instant::now() + LINGER_MAX };
+            let Linger { quiet, deadline } = self.closing.get_or_insert_with(start);
+            match outcome {
                 Poll::Pending => return quiet.as_mut().poll(context).map(Ok),
                 Poll::Ready(Ok(())) if !buffer.filled().is_empty() && Instant::now() < *deadline => {
                     quiet.as_mut().reset(Instant::now() + LINGER_QUIET)

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{FORMAT, Model};
+use crate::base::threads::give_way;
 use crate::base::{Error, Result, fail};
 
 impl Model {
@@ -32,6 +33,7 @@ impl Model {
     }
 
     fn whole_digest(&self) -> String {
+        give_way();
         let mut document = json!(self);
         document["fingerprint"] = Value::Null;
         // Tools that pass an export on may reorder the keys of its options.
@@ -101,6 +103,7 @@ impl Fingerprint {
                 }
             }
             Value::Object(fields) => {
+                give_way();
                 self.add_head(5, fields.len() as u64);
                 for (key, item) in fields {
                     self.add_head(4, 2);
@@ -113,8 +116,9 @@ impl Fingerprint {
 
     /// A value's type, and its bits or its length.
     fn add_head(&mut self, tag: u8, word: u64) {
-        self.0.update([tag]);
-        self.0.update(word.to_le_bytes());
+        let mut head = [tag; 9];
+        head[1..].copy_from_slice(&word.to_le_bytes());
+        self.0.update(head);
     }
 
     fn add_text(&mut self, text: &str) {

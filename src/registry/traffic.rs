@@ -40,7 +40,7 @@ impl Counters {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local!(static SHARD: usize = THREADS.fetch_add(1, Relaxed) % SHARDS);
         self.add_refused(tally);
-        lock(&self.shards[SHARD.with(|shard| *shard)].0).add(tally.rows, &tally.counts);
+        lock(&self.shards[SHARD.with(|shard| *shard)].0).add_tally(tally);
     }
 
     pub fn add_unmonitored(&self, tally: &Tally) {
@@ -60,7 +60,7 @@ impl Counters {
         let mut traffic = Traffic::default();
         for Shard(shard) in &self.shards {
             let taken = std::mem::take(&mut *lock(shard));
-            traffic.add(taken.rows, &taken.counts);
+            traffic.add(&taken);
         }
         (!traffic.counts.is_empty()).then_some(traffic)
     }

@@ -3,6 +3,7 @@
 use super::tile::RowState;
 use super::value::Flag;
 use super::{Level, Prediction, Scorer, Tile};
+use crate::base::threads::give_way;
 use crate::base::{Code, Error, FieldError, counted, quoted};
 
 const MOST_ERRORS: usize = 100;
@@ -40,18 +41,30 @@ pub struct Tally {
     pub rows: u64,
     /// Records that were refused, for any reason.
     pub refused: u64,
-    /// In the layout of [`Scorer::count_slots`]. Empty if nothing was counted.
-    pub counts: Vec<u64>,
+    /// One record adds to few slots, so only those are listed. Unless it is empty, it lists the last slot.
+    pub counts: Vec<SlotCount>,
+}
+
+/// What is added to one of the [`Scorer::count_slots`].
+#[derive(Clone, Copy, Debug)]
+pub struct SlotCount {
+    pub slot: usize,
+    pub count: u64,
 }
 
 impl Tally {
     pub fn add(&mut self, other: &Self) {
         self.rows += other.rows;
         self.refused += other.refused;
-        self.counts.resize(self.counts.len().max(other.counts.len()), 0);
-        for (sum, count) in self.counts.iter_mut().zip(&other.counts) {
-            *sum += count;
-        }
+        self.counts.extend(&other.counts);
+        self.counts.sort_by_key(|each| each.slot);
+        self.counts.dedup_by(|later, earlier| {
+            let is_same = later.slot == earlier.slot;
+            if is_same {
+                earlier.count += later.count;
+            }
+            is_same
+        });
     }
 }
 
@@ -114,16 +127,26 @@ pub struct Counter<'a> {
     rows: u64,
     refused: u64,
     probability_sum: f64,
-    /// Of the scored rows.
+    /// Of the first row, if it was scored in a tile by itself. Most requests have no other.
+    lone_counts: Vec<SlotCount>,
+    /// By slot, of the other scored rows. Empty until there is one.
     band_counts: Vec<f64>,
-    /// Of the rows that were refused for an unseen value. Empty until there is one.
+    /// By slot, of the rows that were refused for an unseen value. Empty until there is one.
     refused_counts: Vec<u64>,
 }
 
 impl<'a> Counter<'a> {
     pub fn new(scorer: &'a Scorer, audience: Audience) -> Self {
-        let band_counts = vec![0.0; scorer.count_slots()];
-        Self { scorer, audience, rows: 0, refused: 0, probability_sum: 0.0, band_counts, refused_counts: Vec::new() }
+        Self {
+            scorer,
+            audience,
+            rows: 0,
+            refused: 0,
+            probability_sum: 0.0,
+            lone_counts: Vec::new(),
+            band_counts: Vec::new(),
+            refused_counts: Vec::new(),
+        }
     }
 
     /// Gives `take` each row of a scored tile with its answer, and counts it.
@@ -141,6 +164,12 @@ impl<'a> Counter<'a> {
                 take(row, Answer::Scored(prediction));
             }
         }
+        if tile.states().len() == 1 && self.rows == 1 && self.refused == 0 {
+            self.lone_counts = tile.bands_of_first_row();
+            return;
+        }
+        give_way();
+        self.band_counts.resize(self.scorer.count_slots(), 0.0);
         if self.refused == refused_before {
             tile.count_bands(None, &mut self.band_counts);
         } else {
@@ -167,19 +196,17 @@ impl<'a> Counter<'a> {
 
     /// For a request whose good rows are answered, whatever became of the others.
     pub fn into_tally(self) -> Tally {
-        let mut counts: Vec<_> = self.band_counts.into_iter().map(whole).collect();
-        counts[self.scorer.probability_slot()] = (self.probability_sum * PROBABILITY_UNITS + 0.5) as u64;
-        for (sum, count) in counts.iter_mut().zip(self.refused_counts) {
-            *sum += count;
-        }
+        let mut counts = self.lone_counts;
+        list_slots(self.band_counts.into_iter().map(|count| count as u64), &mut counts);
+        list_slots(self.refused_counts.into_iter(), &mut counts);
+        let probabilities = (self.probability_sum * PROBABILITY_UNITS + 0.5) as u64;
+        counts.push(SlotCount { slot: self.scorer.probability_slot(), count: probabilities });
         Tally { rows: self.rows, refused: self.refused, counts }
     }
 }
 
-/// Adding 2⁵² leaves a count in the low bits. Unlike a cast, that runs in vector lanes.
-fn whole(count: f64) -> u64 {
-    const SHIFT: f64 = (1u64 << 52) as f64;
-    (count + SHIFT).to_bits() - SHIFT.to_bits()
+fn list_slots(by_slot: impl Iterator<Item = u64>, listed: &mut Vec<SlotCount>) {
+    listed.extend(by_slot.enumerate().map(|(slot, count)| SlotCount { slot, count }));
 }
 
 /// The answers to a request that is refused whole if any record is.
@@ -219,9 +246,11 @@ impl<'a> AllOrNothing<'a> {
             let record = first.record.unwrap_or(0);
             detail = format!("{} cannot be scored; in record {record}, {detail}", counted(refused, "record"));
         }
+        let mut counts = Vec::new();
+        list_slots(refused_counts.into_iter(), &mut counts);
         Err(Refusal {
             error: Error { errors: self.errors, ..Error::new(Code::InvalidRecord, detail) },
-            tally: Tally { rows: 0, refused, counts: refused_counts },
+            tally: Tally { rows: 0, refused, counts },
         })
     }
 }

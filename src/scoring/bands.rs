@@ -98,8 +98,17 @@ impl BandCounter {
         }
     }
 
-    /// Counts values that have no flag.
+    /// A value's place among a model's counts. One with a fault is in no band.
     #[inline(always)]
+    pub(super) fn slot(&self, value: f64, flag: Flag) -> Option<usize> {
+        match flag {
+            Flag::Unseen | Flag::Placeholder => Some(self.unseen_slot()),
+            flag if flag.is_fault() => None,
+            _ => Some(self.start + self.band(value)),
+        }
+    }
+
+    /// Counts values that have no flag.
     pub(super) fn count(&self, values: &[f64], weights: Option<&[f64]>, counts: &mut [f64]) {
         let counts = &mut counts[self.span()];
         if values.len() < FEW_VALUES {
@@ -108,31 +117,44 @@ impl BandCounter {
             }
         } else if self.groups.is_empty() {
             self.edges.count(values, weights, counts);
+        } else if let Some(weights) = weights {
+            self.weigh_levels(values, weights, counts);
         } else {
-            self.count_levels(values, weights, counts);
+            self.count_levels(values, counts);
         }
     }
 
-    fn count_levels(&self, values: &[f64], weights: Option<&[f64]>, counts: &mut [f64]) {
+    /// A band is a byte, so one instruction compares many rows with it.
+    fn count_levels(&self, values: &[f64], counts: &mut [f64]) {
+        const ROWS: usize = 128;
+        vectorised!(for values in values.chunks(ROWS) {
+            let mut bands = [u8::MAX; ROWS];
+            for (band, value) in bands.iter_mut().zip(values) {
+                *band = if value.is_nan() { self.bands as u8 } else { self.groups[level_of(*value)] };
+            }
+            for (count, wanted) in counts.iter_mut().zip(0..u8::MAX) {
+                *count += f64::from(bands.iter().map(|band| u8::from(*band == wanted)).sum::<u8>());
+            }
+        });
+    }
+
+    fn weigh_levels(&self, values: &[f64], weights: &[f64], counts: &mut [f64]) {
         // Four sums for each band, so that a run of one band does not wait on one cell.
         let mut sums = vec![[0.0; 4]; counts.len()];
-        for (row, value) in values.iter().enumerate() {
-            sums[self.band(*value)][row % 4] += weights.map_or(1.0, |weights| weights[row]);
+        for (row, (value, weight)) in values.iter().zip(weights).enumerate() {
+            sums[self.band(*value)][row % 4] += weight;
         }
         for (count, parts) in counts.iter_mut().zip(sums) {
             *count += parts.iter().sum::<f64>();
         }
     }
 
-    /// Counts values of which some have a flag. One with a fault is in no band.
+    /// Counts values of which some have a flag.
     pub(super) fn count_flagged(&self, values: &[f64], flags: &[Flag], weights: Option<&[f64]>, counts: &mut [f64]) {
         for (row, (value, flag)) in values.iter().zip(flags).enumerate() {
-            let slot = match flag {
-                Flag::Unseen | Flag::Placeholder => self.unseen_slot(),
-                flag if flag.is_fault() => continue,
-                _ => self.start + self.band(*value),
-            };
-            counts[slot] += weights.map_or(1.0, |weights| weights[row]);
+            if let Some(slot) = self.slot(*value, *flag) {
+                counts[slot] += weights.map_or(1.0, |weights| weights[row]);
+            }
         }
     }
 }

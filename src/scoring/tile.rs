@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::answers::SlotCount;
 use super::record::UnusedCells;
 use super::value::{Flag, Value};
 use super::{Ask, PairTerm, Scorer, Term};
@@ -321,14 +322,7 @@ impl<'a> Tile<'a> {
 
     /// Adds the weight of the scored rows in each drift band to `counts`. Without weights, each row counts once.
     pub fn count_bands(&self, weights: Option<&[f64]>, counts: &mut [f64]) {
-        vectorised!(match self.rows {
-            1 => self.count_rows(1, weights, counts),
-            rows => self.count_rows(rows, weights, counts),
-        });
-    }
-
-    #[inline(always)]
-    fn count_rows(&self, rows: usize, weights: Option<&[f64]>, counts: &mut [f64]) {
+        let rows = self.rows;
         for feature in &self.scorer.features {
             let span = self.span(feature.value, rows);
             let values = &self.numbers[span.start..][..rows];
@@ -339,6 +333,24 @@ impl<'a> Tile<'a> {
             }
         }
         self.scorer.score_bands.count(&self.log_odds[..rows], weights, counts);
+    }
+
+    /// As [`Self::count_bands`], for one row that was scored. There is room for one more count.
+    pub fn bands_of_first_row(&self) -> Vec<SlotCount> {
+        let scorer = self.scorer;
+        let mut counts = Vec::with_capacity(scorer.features.len() + 2);
+        vectorised!({
+            for feature in &scorer.features {
+                let place = feature.value * self.stride;
+                if let Some(slot) = feature.bands.slot(self.numbers[place], self.flags[place]) {
+                    counts.push(SlotCount { slot, count: 1 });
+                }
+            }
+            if let Some(slot) = scorer.score_bands.slot(self.log_odds[0], Flag::Clear) {
+                counts.push(SlotCount { slot, count: 1 });
+            }
+        });
+        counts
     }
 
     /// As [`Self::count_bands`], for the features of some rows. `weights` has one for each of those rows.

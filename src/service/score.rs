@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::json_answer::write_json_answer;
 use super::{AnswerBuffer, Caller, Role, Service, Task};
-use crate::base::{Reservation, Result};
+use crate::base::{Error, Reservation, Result};
 use crate::registry::Served;
 use crate::scoring::{AnswerFormat, Ask, FileLog, FileOutcome, FileRequest, Refusal, Tally, score_file};
 use crate::store::{DecisionSource, DraftDecisions, LogSetting};
@@ -127,6 +127,27 @@ impl Service {
         payload: Payload,
         write_answer: impl FnOnce(&ScoreRequest, &[u8], &mut AnswerBuffer) -> Result<(Tally, T), Refusal> + Send + 'static,
     ) -> Result<(Bytes, T)> {
+        match payload {
+            Payload::Small(bytes) if request.log.is_none() => {
+                let mut answer = AnswerBuffer::new(self.limits.max_answer_bytes(), None);
+                let (tally, extra) =
+                    write_answer(&request, &bytes, &mut answer).map_err(|refusal| self.refuse(&request, refusal))?;
+                let answer = answer.finish()?;
+                self.count(&request, &tally);
+                Ok((answer, extra))
+            }
+            // The box keeps all that can wait out of the future of every single record.
+            _ => Box::pin(self.score_and_wait(request, payload, write_answer)).await,
+        }
+    }
+
+    /// For a request that waits for a place, or for the decision log.
+    async fn score_and_wait<T: Send + 'static>(
+        &self,
+        request: ScoreRequest,
+        payload: Payload,
+        write_answer: impl FnOnce(&ScoreRequest, &[u8], &mut AnswerBuffer) -> Result<(Tally, T), Refusal> + Send + 'static,
+    ) -> Result<(Bytes, T)> {
         let limit = self.limits.max_answer_bytes();
         let decisions = self.draft_decisions(&request)?.map(Box::new);
         let (mut answer, scored) = match payload {
@@ -149,21 +170,14 @@ impl Service {
                     let scored = write_answer(&request, &bytes, &mut answer);
                     Ok((answer, scored))
                 };
-                // The box keeps this rare path out of the future of every single record.
-                Box::pin(task.run(work)).await?
+                task.run(work).await?
             }
         };
-        let (tally, extra) = match scored {
-            Ok(scored) => scored,
-            Err(refusal) => {
-                self.count(&request, &refusal.tally);
-                return Err(refusal.error);
-            }
-        };
+        let (tally, extra) = scored.map_err(|refusal| self.refuse(&request, refusal))?;
         let decisions = answer.decisions.take();
         let answer = answer.finish()?;
         if let Some(decisions) = decisions {
-            Box::pin(decisions.commit()).await?;
+            decisions.commit().await?;
         }
         self.count(&request, &tally);
         Ok((answer, extra))
@@ -202,6 +216,12 @@ impl Service {
         }
         self.count(request, &scored.outcome.tally);
         Ok(())
+    }
+
+    #[cold]
+    fn refuse(&self, request: &ScoreRequest, refusal: Refusal) -> Error {
+        self.count(request, &refusal.tally);
+        refusal.error
     }
 
     /// This runs in the request's own future, just before the answer leaves. If the caller has hung up, the future is

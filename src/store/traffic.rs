@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use super::database::{FromRow, Row, Transaction, args};
 use super::{Store, to_json};
 use crate::base::{Result, fail, lock};
+use crate::scoring::Tally;
 
 pub const KEPT_DAYS: i64 = 400;
 
@@ -13,16 +14,27 @@ pub const KEPT_DAYS: i64 = 400;
 pub struct Traffic {
     /// Records scored.
     pub rows: u64,
-    /// In each band, as the scorer's tally lays them out.
+    /// In each band, as the scorer lays its slots out.
     pub counts: Vec<u64>,
 }
 
 impl Traffic {
-    pub fn add(&mut self, rows: u64, counts: &[u64]) {
-        self.rows += rows;
-        self.counts.resize(self.counts.len().max(counts.len()), 0);
-        for (sum, count) in self.counts.iter_mut().zip(counts) {
+    pub fn add(&mut self, other: &Self) {
+        self.rows += other.rows;
+        self.counts.resize(self.counts.len().max(other.counts.len()), 0);
+        for (sum, count) in self.counts.iter_mut().zip(&other.counts) {
             *sum += count;
+        }
+    }
+
+    #[inline]
+    pub fn add_tally(&mut self, tally: &Tally) {
+        self.rows += tally.rows;
+        for each in &tally.counts {
+            if each.slot >= self.counts.len() {
+                self.counts.resize(each.slot + 1, 0);
+            }
+            self.counts[each.slot] += each.count;
         }
     }
 
@@ -92,7 +104,7 @@ impl Transaction<'_> {
     async fn add_traffic(&mut self, to: &VersionDay, traffic: &Traffic) -> Result<()> {
         let read = "SELECT counts FROM logitd_traffic WHERE name = $1 AND version = $2 AND day = $3";
         let mut sum: Traffic = self.first(read, args![&to.name, to.version, to.day]).await?.unwrap_or_default();
-        sum.add(traffic.rows, &traffic.counts);
+        sum.add(traffic);
         let write = "INSERT INTO logitd_traffic \
             SELECT name, version, $3, $4 FROM logitd_versions WHERE name = $1 AND version = $2 \
             ON CONFLICT (name, version, day) DO UPDATE SET counts = $4";
@@ -105,7 +117,7 @@ impl Store {
     pub fn count_traffic(&self, name: &str, version: i64, traffic: &Traffic) {
         let mut gathering = lock(&self.unsaved_traffic.gathering);
         let sum = gathering.entry(VersionDay { name: name.to_owned(), version, day: today() }).or_default();
-        sum.add(traffic.rows, &traffic.counts);
+        sum.add(traffic);
     }
 
     /// Saves each count exactly once, however often this fails or is dropped midway.
@@ -140,7 +152,7 @@ impl Store {
         let sql = "SELECT counts FROM logitd_traffic WHERE name = $1 AND version = $2 AND day BETWEEN $3 AND $4";
         let mut sum = Traffic::default();
         for day in self.db().await?.all::<Traffic>(sql, args![name, version, days.first, days.last]).await? {
-            sum.add(day.rows, &day.counts);
+            sum.add(&day);
         }
         Ok(sum)
     }

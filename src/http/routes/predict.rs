@@ -76,14 +76,13 @@ impl Default for RecordScoring {
 #[utoipa::path(post, path = "/v1/models/{model}/predict", tag = "Scoring", params(AnyVersion, RecordScoring),
     request_body(content = Records, example = json!({"age": 41, "income": 52000, "debt_ratio": 0.3, "late_payments": 0, "housing": "rent"})),
     responses((status = 200, description = "All from one version.", body = Predicted, example = json!({"model": "demo", "version": 1, "probability": 0.0731}))))]
-pub async fn predict(State(service): ServiceState, caller: &'static Caller, request: Request) -> Result<Response> {
+pub async fn predict(State(service): ServiceState, caller: &'static Caller, mut request: Request) -> Result<Response> {
     let query: RecordScoring = request.uri().query().map_or(Ok(RecordScoring::default()), parse_query)?;
     let encoding = Encoding::of(request.headers())?;
-    let uri = request.uri().clone();
-    let payload = body::read(service, caller, Lane::Batch, encoding, request.into_body()).await?;
+    let payload = body::read(service, caller, Lane::Batch, encoding, std::mem::take(request.body_mut())).await?;
     // This borrows the path's `{model}`, where the extractor would allocate.
-    let reference =
-        uri.path().strip_prefix("/v1/models/").and_then(|rest| rest.strip_suffix("/predict")).unwrap_or_default();
+    let path = request.uri().path();
+    let reference = path.strip_prefix("/v1/models/").and_then(|rest| rest.strip_suffix("/predict")).unwrap_or_default();
     let served = service.find(caller, &percent_encoding::percent_decode_str(reference).decode_utf8_lossy()).await?;
     let request = service.score_request(served, caller, query.explain, query.monitor);
     let answer = service.score_json(request, payload).await?;

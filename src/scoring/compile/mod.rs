@@ -11,6 +11,7 @@ use terms::Estimates;
 use super::json_answer::FeatureJson;
 use super::scorer::ScoredFeature;
 use super::{BandCounter, PairTerm, Scorer, Shape, Term};
+use crate::base::threads::give_way;
 use crate::base::{Code, Error, Result, fail, quoted};
 use crate::cell::decimal::Convention;
 use crate::cell::{MissingTokens, Policy, fold, trim};
@@ -40,6 +41,7 @@ impl Scorer {
         let mut terms = Vec::new();
         let mut next_slot = 0;
         for (at, feature) in model.features.iter().enumerate() {
+            give_way();
             let blame = |cause| Error::new(Code::InvalidOptions, format!("feature {} {cause}", quoted(&feature.name)));
             let bands = model.baseline.as_ref().map_or(&no_bands, |baseline| &baseline.features[at]);
             let term = terms::compile(at, feature, &estimates[at], scale).map_err(blame)?;

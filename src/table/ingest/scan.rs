@@ -59,7 +59,7 @@ impl Chunk {
     /// The memory that it takes beyond its packed values, here and once it is in the column's tally.
     fn bytes(&self) -> usize {
         match self {
-            Self::Numbers(chunk) => chunk.id_hashes.as_ref().map_or(0, |hashes| 24 * hashes.len()),
+            Self::Numbers(chunk) => chunk.id_hashes.as_ref().map_or(0, |hashes| 32 * hashes.len()),
             Self::Dates(_) => 0,
             Self::Text(chunk) => chunk.entries.iter().map(|entry| 250 + entry.spelling.len()).sum(),
         }
@@ -105,9 +105,11 @@ impl<'a> Scanner<'a> {
     pub fn block(&self, batch: &Batch, rows: Range<usize>, memory: &mut OutputMemory) -> Result<Vec<Chunk>> {
         let width = self.modes.len();
         let mut chunks = Vec::with_capacity(width);
-        let mut values = vec![0.0; rows.len() * TILE_COLUMNS.min(width)];
-        for first in (0..width).step_by(TILE_COLUMNS) {
-            let columns = first..width.min(first + TILE_COLUMNS);
+        // Cells that lie column by column are read so, which needs room for only one.
+        let tile_columns = if batch.is_by_column() { 1 } else { TILE_COLUMNS.min(width) };
+        let mut values = vec![0.0; rows.len() * tile_columns];
+        for first in (0..width).step_by(tile_columns) {
+            let columns = first..width.min(first + tile_columns);
             let traits = self.read_numbers(batch, rows.clone(), columns.clone(), &mut values);
             for ((column, values), traits) in columns.zip(values.chunks_mut(rows.len())).zip(traits) {
                 let chunk = match traits {
@@ -132,8 +134,9 @@ impl<'a> Scanner<'a> {
         let modes = &self.modes[columns.clone()];
         let mut all_traits: Vec<_> =
             modes.iter().map(|mode| (mode.get() == Mode::Number).then(NumberTraits::default)).collect();
-        for start in (0..rows.len()).step_by(TILE_ROWS) {
-            let end = rows.len().min(start + TILE_ROWS);
+        let tile_rows = if batch.is_by_column() { rows.len() } else { TILE_ROWS };
+        for start in (0..rows.len()).step_by(tile_rows) {
+            let end = rows.len().min(start + tile_rows);
             let tile = rows.start + start..rows.start + end;
             batch.prefetch(tile.clone(), columns.clone());
             for ((column, values), slot) in columns.clone().zip(values.chunks_mut(rows.len())).zip(&mut all_traits) {

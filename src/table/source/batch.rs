@@ -64,10 +64,27 @@ impl Skipped {
 
 #[derive(Debug)]
 pub(super) enum Cells {
-    /// Row by row: cell k is the text from `starts[k]` to one byte before `starts[k + 1]`.
-    Grid { width: usize, starts: Vec<u32> },
+    /// Row by row.
+    Grid(Grid),
     /// Column by column.
     Strips(Vec<Strip>),
+}
+
+#[derive(Debug)]
+pub(super) struct Grid {
+    pub width: usize,
+    /// Cell k is the text from `starts[k]` to one byte before `starts[k + 1]`.
+    pub starts: Vec<u32>,
+    /// By row: its first cell. The rows with a fault share theirs, so that short lines under a wide header cost little.
+    pub first_cells: Vec<u32>,
+}
+
+impl Grid {
+    #[inline(always)]
+    fn span(&self, row: usize, column: usize) -> Range<usize> {
+        let cell = self.first_cells[row] as usize + column;
+        self.starts[cell] as usize..self.starts[cell + 1] as usize - 1
+    }
 }
 
 impl Default for Cells {
@@ -194,13 +211,14 @@ impl Batch {
         self.lines.len()
     }
 
+    pub fn is_by_column(&self) -> bool {
+        matches!(self.cells, Cells::Strips(_))
+    }
+
     #[inline]
     pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
         match &self.cells {
-            Cells::Grid { width, starts } => {
-                let at = row * width + column;
-                Cell::Text(&self.text[starts[at] as usize..starts[at + 1] as usize - 1])
-            }
+            Cells::Grid(grid) => Cell::Text(&self.text[grid.span(row, column)]),
             Cells::Strips(strips) => match &strips[column] {
                 Strip::Numbers(values) if values[row].is_nan() => Cell::Empty,
                 Strip::Numbers(values) => Cell::Number(values[row]),
@@ -213,12 +231,12 @@ impl Batch {
     pub(super) fn take_strips(&mut self) -> Vec<Strip> {
         match std::mem::take(&mut self.cells) {
             Cells::Strips(strips) => strips,
-            Cells::Grid { width, starts } => {
+            Cells::Grid(grid) => {
                 let strip = |column: usize| {
-                    let cells = (0..self.rows()).map(|row| row * width + column);
-                    Strip::Values(cells.map(|cell| Value::Text(starts[cell], starts[cell + 1] - 1)).collect())
+                    let spans = (0..self.rows()).map(|row| grid.span(row, column));
+                    Strip::Values(spans.map(|span| Value::Text(span.start as u32, span.end as u32)).collect())
                 };
-                (0..width).map(strip).collect()
+                (0..grid.width).map(strip).collect()
             }
         }
     }
@@ -231,9 +249,9 @@ impl Batch {
 
     /// Asks for these cells ahead of time. The rows of a wide table are too far apart for the processor to foresee.
     pub fn prefetch(&self, rows: Range<usize>, columns: Range<usize>) {
-        let Cells::Grid { width, starts } = &self.cells else { return };
-        for row in rows.filter(|_| columns.len() < *width) {
-            let starts = &starts[row * width + columns.start..=row * width + columns.end];
+        let Cells::Grid(grid) = &self.cells else { return };
+        for row in rows.filter(|_| columns.len() < grid.width) {
+            let starts = &grid.starts[grid.first_cells[row] as usize..][columns.start..=columns.end];
             for at in (0..size_of_val(starts)).step_by(64) {
                 simd::prefetch(starts.as_ptr().cast(), at);
             }
@@ -247,15 +265,16 @@ impl Batch {
     /// Text of under 16 bytes with its length, as one number that is quicker to look up.
     #[inline(always)]
     pub fn short_text(&self, row: usize, column: usize) -> Option<u128> {
-        let (start, end) = match &self.cells {
-            Cells::Grid { width, starts } => (starts[row * width + column], starts[row * width + column + 1] - 1),
+        let span = match &self.cells {
+            Cells::Grid(grid) => grid.span(row, column),
             Cells::Strips(strips) => match &strips[column] {
-                Strip::Values(values) if let Value::Text(start, end) = values[row] => (start, end),
+                Strip::Values(values) if let Value::Text(start, end) = values[row] => start as usize..end as usize,
                 _ => return None,
             },
         };
-        let window = self.text.as_bytes()[start as usize..].first_chunk().filter(|_| end - start < 16)?;
-        Some((u128::from_le_bytes(*window) << 8) << (8 * (15 - (end - start))) | u128::from(end - start))
+        let length = span.end - span.start;
+        let window = self.text.as_bytes()[span.start..].first_chunk().filter(|_| length < 16)?;
+        Some((u128::from_le_bytes(*window) << 8) << (8 * (15 - length)) | length as u128)
     }
 
     /// Reads a cell as a number, and notes in `traits` how it was written.
@@ -294,10 +313,7 @@ impl Batch {
         out: &mut [f64],
     ) -> Result<(), usize> {
         match &self.cells {
-            Cells::Grid { width, starts } => {
-                let grid = GridColumn { text: self.text.as_bytes(), width: *width, starts, column };
-                self.grid_numbers(grid, rows, policy, traits, out)?;
-            }
+            Cells::Grid(grid) => self.grid_numbers(grid, rows, column, policy, traits, out)?,
             Cells::Strips(strips) => match &strips[column] {
                 Strip::Numbers(values) => out.copy_from_slice(&values[rows]),
                 Strip::Values(values) => {
@@ -322,18 +338,19 @@ impl Batch {
     #[inline(always)]
     fn grid_numbers(
         &self,
-        grid: GridColumn,
+        grid: &Grid,
         rows: Range<usize>,
+        column: usize,
         policy: &Policy,
         traits: &mut NumberTraits,
         out: &mut [f64],
     ) -> Result<(), usize> {
-        let text = grid.text;
+        let text = self.text.as_bytes();
         let mut run = Run::new();
         let mut kinds = [0; Run::CELLS];
         for (first, out) in rows.step_by(Run::CELLS).zip(out.chunks_mut(Run::CELLS)) {
             for at in 0..out.len() {
-                let Range { mut start, mut end } = grid.span(first + at);
+                let Range { mut start, mut end } = grid.span(first + at, column);
                 if self.padded && end > start + 1 {
                     start += usize::from(text[start] == b' ');
                     end -= usize::from(text[end - 1] <= b' ');
@@ -349,32 +366,15 @@ impl Batch {
                     continue;
                 }
                 if settled & short::kind(Hint::Point) != 0
-                    && let Some(value) = number::long(&text[grid.span(row)])
+                    && let Some(value) = number::long(&text[grid.span(row, column)])
                 {
                     *out = value;
                 } else {
-                    *out = self.number(row, grid.column, policy, traits)?;
+                    *out = self.number(row, column, policy, traits)?;
                     settled = traits.settled(policy.convention);
                 }
             }
         }
         Ok(())
-    }
-}
-
-/// One column of [`Cells::Grid`].
-#[derive(Clone, Copy)]
-struct GridColumn<'a> {
-    text: &'a [u8],
-    width: usize,
-    starts: &'a [u32],
-    column: usize,
-}
-
-impl GridColumn<'_> {
-    #[inline(always)]
-    fn span(self, row: usize) -> Range<usize> {
-        let cell = row * self.width + self.column;
-        self.starts[cell] as usize..self.starts[cell + 1] as usize - 1
     }
 }

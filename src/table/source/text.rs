@@ -6,6 +6,7 @@ use encoding_rs_rw::{DecodingReader, MalformedError};
 
 use super::Context;
 use super::allowance::PieceMemory;
+use crate::base::threads::give_way;
 use crate::base::{Result, fail};
 
 const STEP: usize = 128 << 10;
@@ -44,6 +45,7 @@ impl<'a> Text<'a> {
     }
 
     fn read_step(&mut self) -> Result<()> {
+        give_way();
         let filled = self.buffer.len();
         self.reserve_for(0)?;
         self.buffer.resize(filled + STEP, 0);

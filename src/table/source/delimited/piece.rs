@@ -8,10 +8,11 @@ use super::names::NameSpotter;
 use super::syntax::{Dialect, Record, Spacing, Span, Unquoted};
 use super::{last_line, quick};
 use crate::base::simd::vectorised;
+use crate::base::threads::give_way;
 use crate::base::{Error, Result, counted, fail};
 use crate::cell::trim;
 use crate::table::source::Batch;
-use crate::table::source::batch::Cells;
+use crate::table::source::batch::{Cells, Grid};
 use crate::table::source::layout::Top;
 use crate::table::source::row::{self, FOOTER_ROWS, Row};
 
@@ -96,7 +97,9 @@ impl Records {
         let text = String::from_utf8(bytes).map_err(Error::internal)?;
         let padded = has_quotes || text.ends_with("\r\n") || text.as_bytes().get(starts[1] as usize) == Some(&b' ');
         let lines = (self.first_line..).take(self.count).collect();
-        Ok(Batch { lines, text, padded, cells: Cells::Grid { width: shape.width, starts }, ..Batch::default() })
+        let first_cells = (0..self.count).map(|row| (row * shape.width) as u32).collect();
+        let cells = Cells::Grid(Grid { width: shape.width, starts, first_cells });
+        Ok(Batch { lines, text, padded, cells, ..Batch::default() })
     }
 
     /// Where the cells start, if no quote needs undoing and every line is a full data row.
@@ -129,13 +132,19 @@ impl Records {
 
     fn split_each(&self, text: &str, shape: &Shape) -> Result<Batch> {
         let mut batch = Batch::default();
-        let mut cells = Unquoted::with_capacity(text.len() + 8);
+        let mut cells = Unquoted::with_capacity(shape.width + text.len() + 8);
+        // The rows with a fault share these empty cells.
+        for _ in 0..shape.width {
+            cells.end_cell();
+        }
+        let mut first_cells = Vec::with_capacity(self.count);
         // The text before each of the latest records. The footer is among those.
         let mut latest = VecDeque::new();
         let mut title_lines = Vec::new();
         let mut follows_empty_line = self.follows_empty_line;
         let mut read = Span::default();
         while read.bytes < text.len() {
+            give_way();
             if self.is_last {
                 latest.push_back(read);
                 latest.drain(..latest.len().saturating_sub(FOOTER_ROWS));
@@ -164,9 +173,9 @@ impl Records {
                     if let Some(fault) = shape.fault(&record, &rest[..record.span.bytes], last_cell) {
                         batch.faults.push((batch.rows(), fault));
                         cells.truncate(first_cell);
-                        for _ in 0..shape.width {
-                            cells.end_cell();
-                        }
+                        first_cells.push(0);
+                    } else {
+                        first_cells.push(first_cell as u32);
                     }
                     batch.lines.push(line);
                     continue;
@@ -181,7 +190,7 @@ impl Records {
             remove_footer(&mut batch, footer_line, &title_lines);
         }
         batch.text = cells.text;
-        batch.cells = Cells::Grid { width: shape.width, starts: cells.starts };
+        batch.cells = Cells::Grid(Grid { width: shape.width, starts: cells.starts, first_cells });
         Ok(batch)
     }
 }

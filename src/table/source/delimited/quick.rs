@@ -12,6 +12,10 @@ pub fn cell_starts<const HAS_QUOTES: bool>(
     line_end: u8,
     expected: usize,
 ) -> Option<Vec<u32>> {
+    // Each cell takes at least the byte that ends it.
+    if bytes.len() < expected {
+        return None;
+    }
     let mut starts = vec![0; expected + 1 + 64];
     let mut count = 1;
     let (chunks, rest) = bytes.as_chunks::<64>();
