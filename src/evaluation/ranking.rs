@@ -80,9 +80,11 @@ impl Ranking {
             Some(rate) => ByClass { goods: (1.0 - rate) * total / goods.total(), bads: rate * total / bads.total() },
             None => ByClass { goods: 1.0, bads: 1.0 },
         };
-        let Discrimination { auc, auc_std_error, ks } = self.discrimination();
         let cuts = self.decile_cuts(class_weights);
-        let deciles: Vec<_> = cuts.par_windows(2).map(|cut| self.decile(cut[0], cut[1], class_weights)).collect();
+        let (Discrimination { auc, auc_std_error, ks }, deciles): (_, Vec<_>) = rayon::join(
+            || self.discrimination(),
+            || cuts.par_windows(2).map(|cut| self.decile(cut[0], cut[1], class_weights)).collect(),
+        );
         let squares: f64 = deciles.iter().map(|decile| decile.errors.goods.square + decile.errors.bads.square).sum();
         let losses: f64 = deciles.iter().map(|decile| decile.errors.goods.loss + decile.errors.bads.loss).sum();
         Metrics {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Role, Rows, TermKey, Totals};
-use crate::table::packed::{Codes, Lane, Lanes, Numbers, each_code, each_lane};
+use crate::table::packed::{BYTE_CODES, Codes, Lane, Lanes, Numbers, each_code, each_lane};
 
 /// One block of a term that has a value in every row.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +77,9 @@ impl<'a> Dense<'a> {
             }
             Self::Missing(lanes) => {
                 each_lane!(lanes, |stored| reader.read(&stored[rows], 1.0, |x| if x.is_missing() { 1.0 } else { 0.0 }))
+            }
+            Self::Lookup(Codes::U8(codes), values) if let Some(values) = values.first_chunk::<BYTE_CODES>() => {
+                reader.read(&codes[rows], 1.0, |code| values[usize::from(code)])
             }
             Self::Lookup(codes, values) => {
                 each_code!(codes, |codes| reader.read(&codes[rows], 1.0, |code| values[usize::from(code)]))

@@ -74,8 +74,7 @@ impl<'a> Learnt<'a> {
                 (None, None) => learn_number(variable, rows, &centre_rows),
             }
         };
-        // A small table is done before another thread could wake.
-        let per_thread = if rows.outcomes.len() == 1 && requests.len() < 50 { usize::MAX } else { 1 };
+        let per_thread = rows.variables_per_thread(variables.len());
         let encodings: Vec<_> = variables.par_iter().zip(requests).with_min_len(per_thread).map(learn).collect();
         Ok(Self { variables, rows, encodings: encodings.into_iter().collect::<Result<_>>()? })
     }

@@ -112,6 +112,11 @@ impl Rows {
         self.total().max(self.count() as f64)
     }
 
+    /// The fewest of `count` variables to give a thread. A small table is done before another thread could wake.
+    pub fn variables_per_thread(&self, count: usize) -> usize {
+        if self.outcomes.len() == 1 && count < 50 { usize::MAX } else { 1 }
+    }
+
     pub fn is_weighted(&self) -> bool {
         self.weights.is_some()
     }

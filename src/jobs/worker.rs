@@ -21,14 +21,11 @@ const GRACE_AFTER_OUTAGE: Duration = Duration::from_secs(5);
 const MAX_DEATHS: i64 = 3;
 /// How long a job waits for storage that is down.
 const STORAGE_TIMEOUT: Duration = Duration::from_secs(300);
-/// A table of fewer bytes is fitted before a second thread could wake.
-const SMALL_TABLE_BYTES: u64 = 256 << 10;
 
 /// Runs one job at a time. It has its own threads, since in a shared pool a long fit could hold up a short one.
 pub struct Worker {
     jobs: &'static Jobs,
-    all_cores: ThreadPool,
-    one_core: ThreadPool,
+    threads: ThreadPool,
 }
 
 struct Fitted {
@@ -58,10 +55,8 @@ impl Outcome {
 
 impl Worker {
     pub fn new(jobs: &'static Jobs) -> Result<Self> {
-        let pool = || Priority::Background.builder("fit");
-        let all_cores = pool().build().map_err(Error::internal)?;
-        let one_core = pool().num_threads(1).build().map_err(Error::internal)?;
-        Ok(Self { jobs, all_cores, one_core })
+        let threads = Priority::Background.builder("fit").build().map_err(Error::internal)?;
+        Ok(Self { jobs, threads })
     }
 
     /// Returns when the server stops.
@@ -148,12 +143,11 @@ impl Worker {
             fail!(Internal, "the job has options that this release does not know");
         };
         let training_file = self.open_dataset(&options.dataset).await?;
-        options.dataset_name = self.jobs.store.dataset(&options.dataset).await?.name;
+        options.dataset_name = self.jobs.store.dataset_name(&options.dataset).await?;
         let validation_file = match validation_dataset(&options) {
             Some(id) => Some(self.open_dataset(id).await?),
             None => None,
         };
-        let pool = if training_file.metadata()?.len() < SMALL_TABLE_BYTES { &self.one_core } else { &self.all_cores };
         let memory = self.jobs.memory.clone();
         let work = move || {
             let training = Table::map(&training_file)?;
@@ -161,7 +155,7 @@ impl Worker {
             let model = fit(&training, validation.as_ref(), &options, &memory, &control)?;
             Ok(Fitted { model, promote: options.promote })
         };
-        on_pool(pool, work).await
+        on_pool(&self.threads, work).await
     }
 
     async fn open_dataset(&self, id: &str) -> Result<File> {

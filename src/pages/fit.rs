@@ -1,5 +1,7 @@
 //! A dataset's page: its columns, and the form that fits a model to it.
 
+use std::time::Duration;
+
 use std::cmp::Reverse;
 
 use askama::Template;
@@ -73,7 +75,7 @@ pub async fn submit(visit: &Visit, id: &str, form: FitForm) -> Result<Reply> {
 }
 
 async fn start_job(visit: &Visit, dataset: &Dataset, form: &FitForm) -> Result<Job> {
-    visit.service.submit_fit(visit.caller, form.name.trim(), form.options(dataset)?, None).await
+    visit.service.submit_fit(visit.caller, form.name.trim(), form.options(dataset)?, None, Duration::ZERO).await
 }
 
 impl FitForm {

@@ -1,6 +1,7 @@
 //! Checks a fit's options, and queues it.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
@@ -15,8 +16,25 @@ const FEW_COLUMNS: usize = 100;
 const FEW_OPTION_BYTES: usize = 1024;
 
 impl Service {
-    /// Refuses at once what the datasets' summaries show to be wrong.
+    /// Refuses at once what the datasets' summaries show to be wrong. Returns the job when it ends, or after `wait`.
     pub async fn submit_fit(
+        &'static self,
+        caller: &'static Caller,
+        model: &str,
+        options: FitOptions,
+        idempotency_key: Option<&str>,
+        wait: Duration,
+    ) -> Result<Job> {
+        let job = self.queue_fit(caller, model, options, idempotency_key).await?;
+        let job = self.jobs.wait_for_end(job, wait).await;
+        // A job's end is written durably, so a short fit waits for the disk only once.
+        if !job.has_ended() {
+            self.store.sync_jobs().await?;
+        }
+        Ok(job)
+    }
+
+    async fn queue_fit(
         &'static self,
         caller: &'static Caller,
         model: &str,
@@ -112,11 +130,8 @@ fn validation_dataset_mut(options: &mut FitOptions) -> Option<&mut String> {
 /// The names of the options that differ.
 fn different_options(a: &FitOptions, b: &FitOptions) -> Result<BTreeSet<String>> {
     let by_name = |options: &FitOptions| -> Result<Map<String, Value>> {
-        // A client may spell out the default of a choice in one try and not in another.
-        let mut options = options.clone();
-        options.solver.get_or_insert_default();
-        options.unseen.get_or_insert_default();
-        options.placeholders.get_or_insert_default();
+        // A client may spell out a default in one try and not in another.
+        let options = options.clone().without_defaults();
         serde_json::to_value(options).and_then(serde_json::from_value).map_err(Error::internal)
     };
     let a = by_name(a)?;

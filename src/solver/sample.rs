@@ -135,10 +135,19 @@ impl Rates {
         }
     }
 
+    /// A level without rows of a class has an infinite rate for it, which no row takes.
+    fn is_raised_by(&self, level: ByClass<f32>) -> bool {
+        let raises = |level: f32, class: f32| level.is_finite() && level > class;
+        raises(level.goods, self.by_class.goods) || raises(level.bads, self.by_class.bads)
+    }
+
     fn by_row(&self, design: &Design, block: usize) -> Vec<f32> {
         let outcomes = &design.rows.outcomes[block];
         let mut rates: Vec<_> = outcomes.iter().map(|outcome| *self.by_class.of(*outcome)).collect();
         for (codes, by_code) in design.blocks[block].codes.iter().zip(&self.by_level) {
+            if !by_code.iter().any(|level| self.is_raised_by(*level)) {
+                continue;
+            }
             each_code!(*codes, |codes| for ((rate, code), outcome) in rates.iter_mut().zip(codes).zip(outcomes) {
                 *rate = rate.max(*by_code[usize::from(*code)].of(*outcome));
             });

@@ -121,6 +121,10 @@ impl Store {
         }
     }
 
+    pub async fn dataset_name(&self, id: &str) -> Result<Option<String>> {
+        Ok(self.db().await?.first("SELECT name FROM logitd_datasets WHERE id = $1", args![id]).await?.flatten())
+    }
+
     /// The ids of a dataset and of every other upload of its file that was read in the same way.
     pub async fn copies_of_dataset(&self, id: &str) -> Result<Vec<String>> {
         let sql = "SELECT b.id FROM logitd_datasets a, logitd_datasets b \

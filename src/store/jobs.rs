@@ -114,8 +114,9 @@ impl Store {
     }
 
     /// Returns the earlier job instead, if there is one with the same idempotency key.
+    /// Until the job has ended, call [`Self::sync_jobs`] before telling its caller of it.
     pub async fn add_job(&self, new: NewJob<'_>, most_queued: i64) -> Result<Job> {
-        let mut tx = self.db().await?.begin().await?;
+        let mut tx = self.db().await?.begin_unsynced().await?;
         if let Some(key) = new.idempotency_key
             && let Some(earlier) = tx.first(&select_by_key(), args![new.model, key]).await?
         {
@@ -149,6 +150,11 @@ impl Store {
         };
         tx.commit().await?;
         Ok(job)
+    }
+
+    /// Makes every job so far outlive a power cut.
+    pub async fn sync_jobs(&self) -> Result<()> {
+        self.db().await?.sync().await
     }
 
     pub async fn job(&self, id: &str) -> Result<Job> {

@@ -103,6 +103,9 @@ impl Numbers<'_> {
     }
 }
 
+/// A table by code that is at least this long is twice as quick, since looking up a byte then needs no check.
+pub const BYTE_CODES: usize = 256;
+
 /// Level codes. In a stored text column 0 is missing and levels count from 1.
 #[derive(Clone, Copy, Debug)]
 pub enum Codes<'a> {

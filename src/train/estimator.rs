@@ -1,6 +1,6 @@
 //! Learns an encoding and solves for it, on any rows of the table: all of them, or all but one fold.
 //!
-//! The rest of training needs only [`Estimator::fit`] and [`Estimator::fit_fold`], whatever the kind of model.
+//! The rest of training is the same for every kind of model.
 
 use super::curves::{self, FittedCurves};
 use super::memory::Memory;
@@ -21,10 +21,9 @@ pub struct Estimator<'a> {
     requests: Vec<Request>,
 }
 
-pub struct Fitted<'a> {
+pub struct Fitted {
     /// All that decides a score, with the solver's warnings.
     pub model: Model,
-    pub learnt: Learnt<'a>,
     pub solution: Box<Solution>,
     pub start: Start,
 }
@@ -87,25 +86,31 @@ impl<'a> Estimator<'a> {
         Self { plan, variables, control, requests }
     }
 
-    /// The model that is stored.
-    pub fn fit<'r>(&'r self, rows: &'r Rows, memory: &mut Memory) -> Result<Fitted<'r>> {
+    /// The encodings of the model that is stored.
+    pub fn learn_final<'r>(&'r self, rows: &'r Rows) -> Result<Learnt<'r>> {
         let learnt = self.learn(&self.requests, rows)?;
         self.require_features(&learnt)?;
+        Ok(learnt)
+    }
+
+    /// The model that is stored.
+    pub fn fit(&self, learnt: &Learnt, memory: &mut Memory) -> Result<Fitted> {
+        let rows = learnt.rows;
         if self.plan.options.curves.is_some() {
-            let FittedCurves { mut model, solution } = curves::fit(self, &learnt, memory, Purpose::Final)?;
+            let FittedCurves { mut model, solution } = curves::fit(self, learnt, memory, Purpose::Final)?;
             model.warnings = warnings::of_convergence(&solution);
-            return Ok(Fitted { model, learnt, solution, start: Start::default() });
+            return Ok(Fitted { model, solution, start: Start::default() });
         }
         let design = learnt.design()?;
         memory.add(working_memory(&design))?;
         if ridge::is_chosen(self.plan.options) && rows.is_weighted() {
             memory.add(ridge::bytes(self, rows)?)?;
         }
-        let solution = self.solve(&design, self.ridge(&learnt)?, Purpose::Final)?;
-        let mut model = assemble::model(self.plan, &learnt, &design, &solution);
-        model.warnings = warnings::of_solution(&learnt, &design, &solution);
+        let solution = self.solve(&design, self.ridge(learnt)?, Purpose::Final)?;
+        let mut model = assemble::model(self.plan, learnt, &design, &solution);
+        model.warnings = warnings::of_solution(learnt, &design, &solution);
         let start = Start::new(&design, &solution);
-        Ok(Fitted { model, learnt, solution, start })
+        Ok(Fitted { model, solution, start })
     }
 
     /// A model that will only score the rest of the rows.

@@ -35,6 +35,7 @@ use derivation::Derivation;
 use estimator::{Estimator, Fitted};
 use memory::Memory;
 use plan::Plan;
+use review::Survey;
 use validation::Division;
 
 /// Fits a model. `validation` is the table that `options.validation.dataset` stands for, if it names one.
@@ -59,9 +60,11 @@ pub fn fit(
     find_placeholders(&plan, &mut variables, &train, control)?;
 
     let estimator = Estimator::new(&plan, &variables, control);
-    let Fitted { mut model, learnt, solution, start } = estimator.fit(&train, &mut memory)?;
+    let learnt = estimator.learn_final(&train)?;
+    let (fitted, survey) = rayon::join(|| estimator.fit(&learnt, &mut memory), || Survey::new(&learnt, &estimator));
+    let Fitted { mut model, solution, start } = fitted?;
 
-    let training = review::review(&mut model, &learnt, &estimator, &derivation)?;
+    let training = review::review(&mut model, survey?, &learnt, &estimator, &derivation)?;
     derivation.add_to(&mut model, options);
     let sampled = test.as_ref().and_then(|test| test.is_sampled(&plan, &train));
     let validation = match test {
@@ -117,8 +120,9 @@ fn find_placeholders(plan: &Plan, variables: &mut [Variable], rows: &Rows, contr
         return Ok(());
     }
     let search = PlaceholderSearch::new(rows);
-    let each = variables.par_iter_mut().zip(&plan.features).filter(|(_, feature)| !feature.has_own_special);
-    each.try_for_each(|(variable, _)| {
+    let per_thread = rows.variables_per_thread(variables.len());
+    let each = variables.par_iter_mut().zip(&plan.features).with_min_len(per_thread);
+    each.filter(|(_, feature)| !feature.has_own_special).try_for_each(|(variable, _)| {
         variable.placeholders = search.find(variable);
         control.check()
     })

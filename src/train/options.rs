@@ -90,6 +90,21 @@ impl FitOptions {
         self.validation.as_ref()?.filter.as_deref()
     }
 
+    /// The same fit, with each option left out where leaving it out means the same.
+    pub(crate) fn without_defaults(mut self) -> Self {
+        self.solver.take_if(|solver| *solver == Solver::default());
+        self.unseen.take_if(|unseen| *unseen == Unseen::default());
+        self.placeholders.take_if(|placeholders| *placeholders == Placeholders::default());
+        self.l1.take_if(|l1| *l1 == 0.0);
+        self.derive.take_if(|fields| fields.is_empty());
+        self.exclude.take_if(|names| names.is_empty());
+        self.categorical.take_if(|names| names.is_empty());
+        self.reference.take_if(|levels| levels.is_empty());
+        self.signs.take_if(|signs| signs.is_empty());
+        self.reason_codes.take_if(|codes| codes.is_empty());
+        self
+    }
+
     /// The options that were set, as a model shows them.
     pub(crate) fn given(&self) -> Map<String, Value> {
         fn prune(options: &mut Map<String, Value>) {

@@ -246,7 +246,7 @@ fn an_idempotency_key_stands_for_one_set_of_options() {
     // A retry is the same request, even though its name now means a newer dataset.
     let second_dataset = upload("loans");
     upload("others");
-    for same in [json!({}), json!({"dataset": first_dataset}), json!({"unseen": "reject"})] {
+    for same in [json!({}), json!({"dataset": first_dataset}), json!({"unseen": "reject", "l1": 0, "exclude": []})] {
         assert_eq!(submit(same).json(202)["id"], job);
     }
     submit(json!({"l2": 1})).problem(422, "invalid_options", "\"l2\"");

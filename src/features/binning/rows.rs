@@ -3,7 +3,7 @@
 use super::{Binned, Members};
 use crate::features::Variable;
 use crate::features::design::Dense;
-use crate::table::packed::Codes;
+use crate::table::packed::{BYTE_CODES, Codes};
 
 impl Binned {
     /// Makes the weight of evidence ready to be a term of the design. The bins must be final.
@@ -11,6 +11,7 @@ impl Binned {
         let positions = self.positions_by_code(variable, self.bins.iter().map(|bin| &bin.members));
         let standardised = |bin: usize| (self.bins[bin].woe - self.mean) / self.scale;
         self.standardised = positions.into_iter().map(|bin| bin.map_or(0.0, standardised)).collect();
+        self.standardised.resize(self.standardised.len().max(BYTE_CODES), 0.0);
     }
 
     /// One block of that term.

@@ -60,12 +60,11 @@ pub async fn fit(
         Some(Ok(key)) if (1..=255).contains(&key.len()) => Some(key),
         Some(_) => fail!(MalformedRequest, "Idempotency-Key must be from 1 to 255 ASCII characters"),
     };
-    let mut job = service.submit_fit(caller, &name, options, key).await?;
-    if !timeout.is_zero() {
-        job = service.jobs.wait_for_end(job, timeout).await;
-        if let Some(error) = job.error {
-            return Ok(problem::respond(error, Some(job.id)));
-        }
+    let job = service.submit_fit(caller, &name, options, key, timeout).await?;
+    if !timeout.is_zero()
+        && let Some(error) = job.error
+    {
+        return Ok(problem::respond(error, Some(job.id)));
     }
     Ok((StatusCode::ACCEPTED, [(LOCATION, format!("/v1/jobs/{}", job.id))], Json(job)).into_response())
 }

@@ -33,12 +33,13 @@ pub struct GradientSums {
 
 impl GradientSums {
     pub fn new(design: &Design) -> Self {
+        let tile_rows = if let [only] = &design.rows.outcomes[..] { only.len().min(TILE_ROWS) } else { TILE_ROWS };
         Self {
             loss: 0.0,
             dense: vec![0.0; design.dense()],
             levels: design.factors.iter().map(|factor| vec![[0.0; 4]; factor.terms.len()]).collect(),
-            residuals: vec![0.0; TILE_ROWS],
-            losses: vec![0.0; TILE_ROWS],
+            residuals: vec![0.0; tile_rows],
+            losses: vec![0.0; tile_rows],
         }
     }
 

@@ -5,10 +5,7 @@ use std::ops::Range;
 use super::{RUN, TILE_ROWS, link, prefetch, tiles};
 use crate::base::simd::{fma, vectorised};
 use crate::features::design::{Block, Design, Factor, Reader};
-use crate::table::packed::{Codes, each_code};
-
-/// A table by code is at least this long, so that looking up a byte needs no check.
-const BYTE_CODES: usize = 256;
+use crate::table::packed::{BYTE_CODES, Codes, each_code};
 
 /// How many parts the next tile is prefetched in. The log-odds prefetch the first, and leave the rest to their caller.
 pub const PREFETCH_ALL: usize = 1;
@@ -31,8 +28,10 @@ pub struct TileStart<'a> {
 impl<'a> Predictor<'a> {
     pub fn new(design: &'a Design<'a>, theta: &'a [f64]) -> Self {
         let by_code = |factor: &Factor| {
-            let mut effects: Vec<_> = factor.terms.iter().map(|term| term.map_or(0.0, |term| theta[term])).collect();
-            effects.resize(effects.len().max(BYTE_CODES), 0.0);
+            let mut effects = vec![0.0; factor.terms.len().max(BYTE_CODES)];
+            for (effect, term) in effects.iter_mut().zip(&factor.terms) {
+                *effect = term.map_or(0.0, |term| theta[term]);
+            }
             effects
         };
         Self { design, theta, effects: design.factors.iter().map(by_code).collect() }

@@ -95,8 +95,24 @@ impl Database {
     }
 
     pub async fn begin(&self) -> Result<Transaction<'_>> {
+        self.begin_to_outlive(Outlives::PowerCut).await
+    }
+
+    /// As [`Self::begin`]. Its commit is durable only after [`Self::sync`], or after any later write that is.
+    pub async fn begin_unsynced(&self) -> Result<Transaction<'_>> {
+        self.begin_to_outlive(Outlives::Process).await
+    }
+
+    pub async fn sync(&self) -> Result<()> {
         match self {
-            Self::Sqlite(database) => Ok(Transaction::Sqlite(database.begin().await?)),
+            Self::Sqlite(database) => database.sync().await,
+            Self::Postgres(_) => Ok(()),
+        }
+    }
+
+    async fn begin_to_outlive(&self, outlives: Outlives) -> Result<Transaction<'_>> {
+        match self {
+            Self::Sqlite(database) => Ok(Transaction::Sqlite(database.begin(outlives).await?)),
             Self::Postgres(database) => Ok(Transaction::Postgres(database.begin().await?)),
         }
     }
@@ -198,6 +214,19 @@ mod tests {
             assert_eq!(db.first::<i64>(sql, args![]).await.unwrap_err().code, Code::Internal, "{sql}");
         }
         assert_eq!(db.first::<String>("SELECT 7", args![]).await.unwrap_err().code, Code::Internal);
+    }
+
+    /// SQLite waits for the disk only when a commit adds to its log.
+    #[tokio::test]
+    async fn every_sync_adds_to_the_log() {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Database::new(None, folder.path()).unwrap();
+        let mut lengths = Vec::new();
+        for _ in 0..3 {
+            db.sync().await.unwrap();
+            lengths.push(std::fs::metadata(folder.path().join("logitd.sqlite-wal")).unwrap().len());
+        }
+        assert!(lengths.is_sorted_by(|earlier, later| earlier < later), "{lengths:?}");
     }
 
     #[tokio::test]

@@ -99,8 +99,13 @@ impl Sqlite {
         query(&*self.writer(outlives).await?, sql, args)
     }
 
-    pub async fn begin(&self) -> Result<Transaction<'_>> {
-        let writer = self.writer(Outlives::PowerCut).await?;
+    /// Any write that waits for the disk takes the earlier ones with it. This one changes nothing.
+    pub async fn sync(&self) -> Result<()> {
+        self.writer(Outlives::PowerCut).await?.execute_batch("PRAGMA user_version = 0").map_err(failure)
+    }
+
+    pub(super) async fn begin(&self, outlives: Outlives) -> Result<Transaction<'_>> {
+        let writer = self.writer(outlives).await?;
         query::<()>(&writer, "BEGIN IMMEDIATE", &[])?;
         Ok(Transaction(writer))
     }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Trained;
 use crate::base::{Result, listed};
-use crate::features::{BAD, ByClass, Categories, Encoding, Rows, Sample, Totals, Variable};
+use crate::features::{BAD, ByClass, Categories, Encoding, Learnt, Rows, Sample, Totals, Variable};
 use crate::model::{Warning, WarningCode};
 use crate::train::estimator::Estimator;
 
@@ -39,33 +39,42 @@ struct Screen {
     leniency: f64,
 }
 
-pub fn warning(estimator: &Estimator, trained: &Trained) -> Result<Option<Warning>> {
-    let rows = trained.learnt.rows;
-    if rows.loans() < FEWEST_ROWS {
-        return Ok(None);
-    }
-    let variables = trained.variables();
-    let numbers = (0..variables.len()).filter(|at| variables[*at].0.categories.is_none()).collect();
-    let mut leaking = leaking_numbers(estimator, &variables, numbers, rows)?;
-    for (at, (variable, encoding)) in variables.iter().enumerate() {
-        if let Some(categories) = &variable.categories
-            && levels_leak(estimator, categories, encoding, rows)?
-        {
-            leaking.push(at);
+/// The features that can all but tell the outcome by themselves, as positions among the model's.
+pub struct Suspects(Vec<usize>);
+
+impl Suspects {
+    pub fn find(learnt: &Learnt, estimator: &Estimator) -> Result<Self> {
+        let rows = learnt.rows;
+        if rows.loans() < FEWEST_ROWS {
+            return Ok(Self(Vec::new()));
         }
+        let variables: Vec<_> = learnt.used().collect();
+        let numbers = (0..variables.len()).filter(|at| variables[*at].0.categories.is_none()).collect();
+        let mut leaking = leaking_numbers(estimator, &variables, numbers, rows)?;
+        for (at, (variable, encoding)) in variables.iter().enumerate() {
+            if let Some(categories) = &variable.categories
+                && levels_leak(estimator, categories, encoding, rows)?
+            {
+                leaking.push(at);
+            }
+        }
+        Ok(Self(leaking))
     }
+}
+
+pub fn warning(trained: &Trained, Suspects(leaking): &Suspects) -> Option<Warning> {
     let (features, finding) = if !leaking.is_empty() {
         (trained.names(|at, _| leaking.contains(&at)), "can all but tell by itself which loans defaulted".into())
-    } else if trained.auc >= MODEL_AUC {
+    } else if trained.auc >= MODEL_AUC && trained.learnt.rows.loans() >= FEWEST_ROWS {
         (largest_contributors(trained), format!("gave the model a training AUC of {:.3}", trained.auc))
     } else {
-        return Ok(None);
+        return None;
     };
     let message = format!(
         "{} {finding}. That usually means a column was filled in after the outcome, and will not be known when a loan is decided. Exclude it and fit again. If it is known in time, promote this version yourself.",
         listed(&features)
     );
-    Ok(Some(Warning { code: WarningCode::Leak, features, message }))
+    Some(Warning { code: WarningCode::Leak, features, message })
 }
 
 fn largest_contributors(trained: &Trained) -> Vec<String> {

@@ -4,10 +4,11 @@ mod bends;
 mod fairness;
 mod leaks;
 
+pub use leaks::Suspects;
+
 use super::Plan;
-use super::estimator::Estimator;
 use super::split::{has_heavy_weights, is_summary};
-use crate::base::{Result, listed};
+use crate::base::listed;
 use crate::cell::number;
 use crate::features::design::Design;
 use crate::features::{Encoding, Learnt, Role, Sample, Variable};
@@ -87,10 +88,9 @@ pub fn of_solution(learnt: &Learnt, design: &Design, solution: &Solution) -> Vec
 }
 
 /// All of a model's warnings: a leak first, then those that it has from the solver, then the rest.
-pub fn all(estimator: &Estimator, trained: &Trained) -> Result<Vec<Warning>> {
-    let plan = estimator.plan;
+pub fn all(plan: &Plan, trained: &Trained, suspects: &Suspects) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    if let Some(leak) = leaks::warning(estimator, trained)? {
+    if let Some(leak) = leaks::warning(trained, suspects) {
         warnings.push(leak);
     }
     warnings.extend_from_slice(&trained.model.warnings);
@@ -127,7 +127,7 @@ pub fn all(estimator: &Estimator, trained: &Trained) -> Result<Vec<Warning>> {
         trained.names(|at, feature| fairness::penalises_the_elderly(trained.scorer, at, feature)),
         "scores someone of 62 or over worse than someone younger, which Regulation B, 1002.6(b)(2)(ii), forbids in the United States. Bound its direction with signs or trend, or exclude it.",
     );
-    Ok(warnings)
+    warnings
 }
 
 /// Adds a warning about `features`, if there are any. Its message is their names and then `rest`.
