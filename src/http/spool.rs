@@ -55,7 +55,11 @@ pub async fn receive<T: Send + 'static>(
             return None;
         }
         let _turn = service.admission.early_reading.try_acquire().ok()?;
-        Some(spool.read(&work).await)
+        match spool.read(&work).await {
+            // The reader took the first part for the whole file.
+            Err(Error { code: Code::Busy, .. }) if spool.input.has_several_parts() => Some(spool.read(&work).await),
+            outcome => Some(outcome),
+        }
     }));
     let mut writing = pin!(spool.write_request(request, (lane == Lane::Upload).then(Sha256::new)));
     let written = tokio::select! {

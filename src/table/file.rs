@@ -21,6 +21,8 @@ use crate::cell::number::POWERS_OF_TEN;
 const MAGIC: &[u8; 12] = b"logitd table";
 const FORMAT: u32 = 1;
 const HEADER_BYTES: usize = 16;
+/// The disk is given the file in steps of this size, so that little is left to wait for at the end.
+const WRITE_AHEAD_BYTES: usize = 16 << 20;
 
 /// The most rows in a block.
 pub const BLOCK_ROWS: usize = 8192;
@@ -126,6 +128,9 @@ impl<'a> Writer<'a> {
         let end = start + self.buffer.len();
         self.blocks.push(Block { rows, start, end, checksum: crc32fast::hash(&self.buffer) });
         self.length = end;
+        if start / WRITE_AHEAD_BYTES != end / WRITE_AHEAD_BYTES {
+            start_writing_to_disk(self.file);
+        }
         Ok(())
     }
 
@@ -152,6 +157,19 @@ impl<'a> Writer<'a> {
         Ok(contents.summary)
     }
 }
+
+/// Returns without waiting. A failure shows when the file is synced.
+#[cfg(target_os = "linux")]
+fn start_writing_to_disk(file: &File) {
+    // SAFETY: the call takes no memory, and the descriptor is open.
+    #[allow(unsafe_code)]
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE)
+    };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn start_writing_to_disk(_: &File) {}
 
 /// A stored dataset, open for reading.
 #[derive(Clone)]

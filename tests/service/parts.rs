@@ -40,6 +40,36 @@ fn a_zip_of_parts_is_one_table_and_another_table_is_refused() {
 }
 
 #[test]
+fn large_parts_are_joined_by_name_in_whatever_order_they_arrive() {
+    const ROWS: usize = 150_000;
+    let server = Server::start(&[]);
+    server.fit(two_by_two(), json!({}));
+    let form = |order: [usize; 4]| {
+        let mut form = String::new();
+        for part in order {
+            form +=
+                &format!("--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"{part}.csv\"\r\n\r\nid,x\n");
+            form.extend((part * ROWS..(part + 1) * ROWS).map(|id| format!("{id},{}\n", id % 2)));
+            form += "\r\n";
+        }
+        form + "--b--\r\n"
+    };
+    for order in [[0, 1, 2, 3], [1, 2, 3, 0], [0, 2, 1, 3]] {
+        let send = |path: &str| {
+            server.send("POST", path, |request| {
+                request.header("content-type", "multipart/form-data; boundary=b").body(form(order))
+            })
+        };
+        let dataset = send("/v1/datasets").json(201);
+        assert_eq!(dataset["rows"], 4 * ROWS);
+        assert_eq!(dataset["notes"], json!([r#"joined the parts "0.csv", "1.csv", "2.csv", "3.csv""#]));
+        let scored = send("/v1/models/m/predict/file?keep=id").text();
+        let ids = scored.lines().skip(1).map(|line| line.split(',').next().unwrap().parse::<usize>().unwrap());
+        assert!(ids.eq(0..4 * ROWS), "{order:?}");
+    }
+}
+
+#[test]
 fn the_command_line_fits_scores_and_evaluates_a_folder() {
     let server = Server::start(&[]);
     let work = tempfile::tempdir().unwrap();

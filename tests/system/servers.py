@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psycopg
@@ -144,6 +145,17 @@ class Logitd(Client):
         """A number from /proc, such as VmRSS in KiB."""
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(field + ":"))
+
+
+@contextmanager
+def started_together(replicas):
+    with ExitStack() as stack:
+        for replica in replicas:
+            replica.spawn()
+            stack.push(replica)
+        for replica in replicas:
+            eventually("each is ready", replica.ready)
+        yield replicas
 
 
 def postgres_program(name):

@@ -3,11 +3,10 @@
 import shutil
 import subprocess
 import uuid
-from contextlib import ExitStack
 
 import psycopg
 import pytest
-from servers import APPLICANT, LOANS, Logitd, eventually, free_port, program
+from servers import APPLICANT, LOANS, Logitd, eventually, free_port, program, started_together
 from standins import CommitCutter
 
 
@@ -70,13 +69,7 @@ def use_everything(first, second):
 
 def test_replicas_migrate_and_work_through_pgbouncer(postgres, pgbouncer, url, replica):
     pooled = url.replace(f":{postgres.port}/", f":{pgbouncer}/")
-    replicas = [replica(pooled), replica(pooled)]
-    with ExitStack() as stack:
-        for each in replicas:
-            each.spawn()
-            stack.push(each)
-        for each in replicas:
-            eventually("it is ready", each.ready)
+    with started_together([replica(pooled), replica(pooled)]) as replicas:
         use_everything(*replicas)
 
 

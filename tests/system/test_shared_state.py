@@ -2,12 +2,12 @@
 
 import os
 import subprocess
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import psycopg
-from servers import APPLICANT, LOANS, ROOT, Logitd, Seaweed, eventually
+from servers import APPLICANT, LOANS, ROOT, Logitd, Seaweed, eventually, started_together
 
 
 def test_the_service_suite_passes_on_postgresql_and_s3(postgres, s3):
@@ -18,13 +18,7 @@ def test_the_service_suite_passes_on_postgresql_and_s3(postgres, s3):
 
 
 def test_replicas_that_start_together_migrate_once(shared, tmp_path):
-    replicas = [Logitd(tmp_path / str(number), *shared) for number in range(5)]
-    with ExitStack() as stack:
-        for replica in replicas:
-            replica.spawn()
-            stack.push(replica)
-        for replica in replicas:
-            eventually("each is ready", replica.ready)
+    with started_together([Logitd(tmp_path / str(number), *shared) for number in range(5)]) as replicas:
         assert [replica.fit(LOANS)["version"] for replica in replicas] == [1, 2, 3, 4, 5]
 
 

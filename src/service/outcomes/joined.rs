@@ -82,7 +82,7 @@ impl JoinedFile {
                 allowance.check(written_bytes)?;
                 Ok(file.write_all(&rows.csv)?)
             })?;
-            let mut notes = header.notes.clone();
+            let mut notes = header.notes();
             if without_key > 0 {
                 notes.push(format!("left out {} without a key", counted(without_key, "row")));
             }

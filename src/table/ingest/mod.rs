@@ -172,7 +172,7 @@ impl<'a> Pass<'a> {
                 "the header is one name short, and the first cells repeat, so they are not row names; add the missing name"
             );
         }
-        let mut notes = header.notes.clone();
+        let mut notes = header.notes();
         notes.extend(skipped.notes());
 
         let mut columns = Vec::new();

@@ -1,6 +1,7 @@
 //! What a column of numbers shows, block by block: whether they are amounts, or really dates or identifiers.
 
 use super::distinct;
+use crate::base::simd::vectorised;
 use crate::cell::date;
 use crate::table::packed::Packed;
 use crate::table::source::NumberTraits;
@@ -16,7 +17,13 @@ pub struct NumberChunk {
     pub traits: NumberTraits,
     pub pattern: Pattern,
     /// The hashes of the values, if they could be an identifier's.
-    pub id_hashes: Option<Vec<u64>>,
+    pub id_hashes: Option<Vec<Hashed>>,
+}
+
+pub struct Hashed {
+    pub hash: u64,
+    /// The rows that it stands for.
+    pub times: u32,
 }
 
 impl NumberChunk {
@@ -30,8 +37,7 @@ impl NumberChunk {
             all_months: is_plain && present(values).all(|value| DateForm::Yyyymm.day(value).is_some()),
             rise: if is_plain { Rise::of(values) } else { None },
         };
-        let could_be_ids = has_id_name && is_plain && present(values).all(|value| value as u64 as f64 == value);
-        let id_hashes = could_be_ids.then(|| present(values).map(|value| distinct::hash(value as i64)).collect());
+        let id_hashes = if has_id_name && is_plain { id_hashes(values, &moments) } else { None };
         Self { packed: Packed::numbers(values, &moments), traits, pattern, id_hashes }
     }
 }
@@ -40,19 +46,53 @@ fn present(values: &[f64]) -> impl Iterator<Item = f64> {
     values.iter().copied().filter(|value| !value.is_nan())
 }
 
+/// `None` unless all values are whole, and none is negative.
+fn id_hashes(values: &[f64], moments: &Moments) -> Option<Vec<Hashed>> {
+    let is_whole = |value: f64| value.is_nan() | (value.trunc() == value);
+    let all_whole = vectorised!(values.iter().fold(true, |all, value| all & is_whole(*value)));
+    if !all_whole || moments.min < 0.0 || moments.max > u64::MAX as f64 {
+        return None;
+    }
+    let hashed = |value: f64, times: u32| Hashed { hash: distinct::hash(value as i64), times };
+    let spread = moments.max - moments.min;
+    if !(0.0..values.len() as f64).contains(&spread) {
+        return Some(present(values).map(|value| hashed(value, 1)).collect());
+    }
+    // A column such as `branch_id` has few values, and counting them is quicker than hashing each row.
+    let mut counts = vec![0; spread as usize + 1];
+    for value in present(values) {
+        counts[(value - moments.min) as u32 as usize] += 1;
+    }
+    let seen = counts.into_iter().enumerate().filter(|(_, times)| *times > 0);
+    Some(seen.map(|(offset, times)| hashed(moments.min + offset as f64, times)).collect())
+}
+
 fn few_values(values: &[f64]) -> Option<Vec<f64>> {
     let mut few = Vec::new();
-    for value in present(values) {
-        // Comparing with all of them leaves no branch to mispredict.
-        let is_known = few.iter().fold(false, |is_known, other| is_known | (*other == value));
-        if !is_known {
-            if few.len() == SHOWN_VALUES {
-                return None;
+    for run in values.chunks(256) {
+        if vectorised!(are_all_among(run, &few)) {
+            continue;
+        }
+        for value in present(run) {
+            if !few.contains(&value) {
+                if few.len() == SHOWN_VALUES {
+                    return None;
+                }
+                few.push(value);
             }
-            few.push(value);
         }
     }
     Some(few)
+}
+
+/// Whether every value is missing or `known`. Counting runs in vector lanes, which a search would not.
+#[inline(always)]
+fn are_all_among(values: &[f64], known: &[f64]) -> bool {
+    let mut found = values.iter().filter(|value| value.is_nan()).count();
+    for known in known {
+        found += values.iter().filter(|value| *value == known).count();
+    }
+    found == values.len()
 }
 
 /// What holds for all the values of a block, or of all blocks so far.
@@ -150,6 +190,30 @@ mod tests {
             pattern.extend(NumberChunk::new(block, NumberTraits::default(), false).pattern);
         }
         pattern.is_row_number()
+    }
+
+    #[test]
+    fn a_block_of_few_ids_is_counted_as_a_block_of_many_is_hashed() {
+        let hashes = |values: &[f64]| {
+            let hashed = id_hashes(values, &Moments::of(values))?;
+            Some(hashed.iter().map(|each| (each.hash, each.times)).collect::<Vec<_>>())
+        };
+        let hash = |value: i64| distinct::hash(value);
+        assert_eq!(hashes(&[7.0, 9.0, f64::NAN, 7.0]), Some(vec![(hash(7), 2), (hash(9), 1)]));
+        assert_eq!(hashes(&[7.0, 900.0, 7.0]), Some(vec![(hash(7), 1), (hash(900), 1), (hash(7), 1)]));
+        assert_eq!(hashes(&[f64::NAN]), Some(Vec::new()));
+        assert_eq!(hashes(&[7.0, 7.5]), None);
+        assert_eq!(hashes(&[7.0, -7.0]), None);
+    }
+
+    #[test]
+    fn few_values_are_found_however_late_they_come() {
+        let mut values = vec![0.0; 1000];
+        values[300] = f64::NAN;
+        values[999] = 2.5;
+        assert_eq!(few_values(&values), Some(vec![0.0, 2.5]));
+        values.extend((3..SHOWN_VALUES + 2).map(|value| value as f64));
+        assert_eq!(few_values(&values), None);
     }
 
     #[test]

@@ -50,8 +50,8 @@ impl Tally {
         self.pattern.extend(chunk.pattern);
         self.traits.merge(&chunk.traits);
         self.cannot_be_ids |= chunk.id_hashes.is_none();
-        for hash in chunk.id_hashes.unwrap_or_default() {
-            self.distinct.add(hash, 1);
+        for hashed in chunk.id_hashes.unwrap_or_default() {
+            self.distinct.add(hashed.hash, hashed.times);
         }
         chunk.packed
     }

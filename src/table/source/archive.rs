@@ -74,7 +74,7 @@ fn read_tables(mut archive: Archive, names: &[String], context: Context, pass: P
         if is_document(name) {
             documents.push(name);
         } else {
-            tables.push(parts::Listed { name, index });
+            tables.push(parts::Listed { name: name.clone(), content: index });
         }
     }
     if names.iter().any(|name| name.split(['/', '\\']).any(|folder| folder == "_delta_log")) {
@@ -88,12 +88,18 @@ fn read_tables(mut archive: Archive, names: &[String], context: Context, pass: P
         context.allowance.check(member.size())?;
         read_expanded(member, "zip", context, pass)
     };
-    parts::read(tables, &mut read_member, context, &mut |mut header: Header, pieces: &mut Pieces| {
-        if !documents.is_empty() {
-            header.notes.push(format!("skipped {} in the zip file", listed(&documents)));
-        }
-        pass(header, pieces)
-    })
+    tables.sort_by(|a, b| a.name.cmp(&b.name));
+    parts::read(
+        tables.into_iter().map(Ok),
+        &mut read_member,
+        context,
+        &mut |mut header: Header, pieces: &mut Pieces| {
+            if !documents.is_empty() {
+                header.notes.push(format!("skipped {} in the zip file", listed(&documents)));
+            }
+            pass(header, pieces)
+        },
+    )
 }
 
 /// Whether a member's name says that it describes the data, and holds none.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::extent::{Extent, read_at, write_all_at};
+use super::parts::Listed;
 use crate::base::{Result, fail, limits, lock};
 
 /// One file, or several parts that lie one after another in one file.
@@ -34,11 +35,6 @@ enum Arrival {
 struct PartStart {
     name: String,
     at: u64,
-}
-
-pub struct UploadedPart {
-    pub name: String,
-    pub bytes: Extent,
 }
 
 /// Whether a path names what Spark, macOS and others leave beside the data, such as `_SUCCESS` or `.part-0.crc`.
@@ -93,6 +89,7 @@ impl InputFile {
         if let Arrival::UnderWay { bytes } = state.arrival {
             state.parts.push(PartStart { name: name.into(), at: bytes });
         }
+        self.changed.notify_all();
         Ok(())
     }
 
@@ -109,21 +106,52 @@ impl InputFile {
         self.advance(if is_whole { Arrival::Whole } else { Arrival::Abandoned });
     }
 
-    /// The parts, once all have arrived. `None` if the upload is one file, as far as can be told yet.
-    pub(super) fn parts(&self) -> Result<Option<Vec<UploadedPart>>> {
-        let state = self.wait_past(0)?;
-        if state.parts.len() <= 1 && !state.parts.iter().any(|part| is_side_file(&part.name)) {
-            return Ok(None);
+    /// Whether a second part has begun.
+    pub fn has_several_parts(&self) -> bool {
+        self.state().parts.len() > 1
+    }
+
+    /// Whether to read the upload as parts, as far as can be told from its start.
+    pub(super) fn begins_as_parts(&self) -> Result<bool> {
+        let starts_with_data = |state: &State| state.parts.first().is_some_and(|part| !is_side_file(&part.name));
+        let state = self.wait_until(|state, bytes| {
+            state.parts.len() > 1 || bytes > 0 && (state.parts.is_empty() || starts_with_data(state))
+        })?;
+        Ok(state.parts.len() > 1)
+    }
+
+    /// The parts that hold data, by name. While they arrive in that order, each is given as soon as it is whole. One
+    /// that comes out of order is a `busy` error, and the reader must start again when the upload has ended.
+    pub(super) fn parts(&self) -> Box<dyn Iterator<Item = Result<Listed<Extent>>> + Send + '_> {
+        let arrived = (0..).map_while(|index| self.part(index).transpose());
+        let with_data = arrived.filter(|part| !part.as_ref().is_ok_and(|part| is_side_file(&part.name)));
+        if matches!(self.state().arrival, Arrival::Whole) {
+            return match with_data.collect::<Result<Vec<_>>>() {
+                Ok(mut parts) => {
+                    parts.sort_by(|a, b| a.name.cmp(&b.name));
+                    Box::new(parts.into_iter().map(Ok))
+                }
+                Err(error) => Box::new(std::iter::once(Err(error))),
+            };
         }
-        drop(state);
-        let state = self.wait_past(u64::MAX)?;
+        let mut last_name = String::new();
+        Box::new(with_data.map(move |part| {
+            let part = part?;
+            if part.name < last_name {
+                fail!(Busy, "the parts do not arrive in the order of their names");
+            }
+            last_name.clone_from(&part.name);
+            Ok(part)
+        }))
+    }
+
+    /// Waits until the part is whole. `None` if the upload ends before it.
+    fn part(&self, index: usize) -> Result<Option<Listed<Extent>>> {
+        let state = self.wait_until(|state, _| state.parts.len() > index + 1)?;
+        let Some(part) = state.parts.get(index) else { return Ok(None) };
         let all = Extent::whole(self.file.clone())?;
-        let mut parts = Vec::new();
-        for (index, part) in state.parts.iter().enumerate() {
-            let end = state.parts.get(index + 1).map_or(all.length(), |next| next.at);
-            parts.push(UploadedPart { name: part.name.clone(), bytes: all.slice(part.at, end - part.at) });
-        }
-        Ok((parts.len() > 1).then_some(parts))
+        let end = state.parts.get(index + 1).map_or(all.length(), |next| next.at);
+        Ok(Some(Listed { name: part.name.clone(), content: all.slice(part.at, end - part.at) }))
     }
 
     /// The one file, once it is whole. It is for formats whose index is at their end.
@@ -149,14 +177,15 @@ impl InputFile {
         self.changed.notify_all();
     }
 
-    /// Waits until there are bytes after `at`, or the upload is whole.
-    fn wait_past(&self, at: u64) -> Result<MutexGuard<'_, State>> {
-        let must_wait = |state: &mut State| matches!(state.arrival, Arrival::UnderWay { bytes } if bytes <= at);
+    /// Waits until the upload is whole, or `is_enough` says so of its state and of how many bytes have come.
+    fn wait_until(&self, is_enough: impl Fn(&State, u64) -> bool) -> Result<MutexGuard<'_, State>> {
+        let must_wait =
+            |state: &mut State| matches!(state.arrival, Arrival::UnderWay { bytes } if !is_enough(state, bytes));
         let time_left = self.deadline.saturating_duration_since(Instant::now());
         let waited = self.changed.wait_timeout_while(self.state(), time_left, must_wait);
         let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         match state.arrival {
-            Arrival::UnderWay { bytes } if bytes <= at => fail!(Busy, "the file is slow to arrive"),
+            Arrival::UnderWay { bytes } if !is_enough(&state, bytes) => fail!(Busy, "the file is slow to arrive"),
             Arrival::Abandoned => fail!(MalformedRequest, "the file broke off before its end"),
             _ => Ok(state),
         }
@@ -164,7 +193,7 @@ impl InputFile {
 
     /// How many bytes of the one file may be read from `at`, once there are any or no more will come.
     fn readable_from(&self, at: u64) -> Result<u64> {
-        let state = self.wait_past(at)?;
+        let state = self.wait_until(|state, bytes| bytes > at || state.parts.len() > 1)?;
         if state.parts.len() > 1 {
             fail!(Busy, "the upload has more parts than were expected");
         }
@@ -227,13 +256,34 @@ mod tests {
         let input = arriving();
         input.begin_part("a.csv").unwrap();
         input.append(b"first").unwrap();
-        assert!(input.parts().unwrap().is_none());
+        assert!(!input.begins_as_parts().unwrap());
         input.begin_part("b.csv").unwrap();
         input.append(b"second").unwrap();
         input.end(true);
         assert_eq!(Error::from(io::read_to_string(input.reader()).unwrap_err()).code, Code::Busy);
-        let parts = input.parts().unwrap().unwrap();
-        let texts: Vec<_> = parts.into_iter().map(|part| io::read_to_string(part.bytes).unwrap()).collect();
+        let texts: Vec<_> = input.parts().map(text_of).collect();
         assert_eq!(texts, ["first", "second"]);
+    }
+
+    fn text_of(part: Result<Listed<Extent>>) -> String {
+        io::read_to_string(part.unwrap().content).unwrap()
+    }
+
+    #[test]
+    fn parts_are_read_as_they_arrive_unless_one_is_out_of_order() {
+        let input = arriving();
+        let send = |name: &str| {
+            input.begin_part(name).unwrap();
+            input.append(name.as_bytes()).unwrap();
+        };
+        let mut early = input.parts();
+        for name in ["b", "_SUCCESS", "c", "a"] {
+            send(name);
+        }
+        assert_eq!(text_of(early.next().unwrap()), "b");
+        assert_eq!(text_of(early.next().unwrap()), "c");
+        input.end(true);
+        assert_eq!(early.next().unwrap().err().unwrap().code, Code::Busy);
+        assert_eq!(input.parts().map(text_of).collect::<Vec<_>>(), ["a", "b", "c"]);
     }
 }

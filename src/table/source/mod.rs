@@ -26,6 +26,7 @@ mod workbook;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 pub use allowance::{Allowance, OutputMemory};
 pub use archive::is_document;
@@ -37,7 +38,7 @@ pub use options::ReadOptions;
 pub use parquet::guard as parquet_guard;
 
 use super::{BLOCK_ROWS, DateForm};
-use crate::base::{Code, Error, Result, fail, limits, quoted};
+use crate::base::{Code, Error, Result, fail, limits, listed, lock, quoted};
 use crate::cell::{fold, trim};
 
 /// A stretch of the file, cut off quickly by one thread for another to turn into cells.
@@ -56,7 +57,9 @@ const PIECE_BYTES: usize = 8 << 20;
 pub struct Header {
     /// Trimmed. A column without a name has an empty one.
     pub names: Vec<String>,
-    pub notes: Vec<String>,
+    notes: Vec<String>,
+    /// The names of the parts, which are added as each is read. Empty for one file.
+    parts: Arc<Mutex<Vec<String>>>,
     pub delimiter: Option<u8>,
     /// Each row names its own columns, and may lack some.
     pub is_sparse: bool,
@@ -78,6 +81,16 @@ pub enum Declared {
 }
 
 impl Header {
+    /// What the sender should know of how the file was read. Ask after its last row.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = self.notes.clone();
+        let parts = lock(&self.parts);
+        if !parts.is_empty() {
+            notes.push(format!("joined the parts {}", listed(&*parts)));
+        }
+        notes
+    }
+
     /// Finds a column's position by name, whatever the letter case.
     pub fn finder(&self) -> impl Fn(&str) -> Option<usize> + use<> {
         let positions: foldhash::HashMap<_, _> = (0..self.names.len()).map(|at| (fold(&self.name(at)), at)).collect();
@@ -163,15 +176,11 @@ impl<'a> Source<'a> {
             is_part: false,
             json_keys: None,
         };
-        let Some(uploaded) = self.input.parts()? else { return open::read(Origin::Upload(self.input), context, pass) };
-        let mut listed = Vec::new();
-        for (index, part) in uploaded.iter().enumerate().filter(|(_, part)| !is_side_file(&part.name)) {
-            listed.push(parts::Listed { name: &part.name, index });
+        if !self.input.begins_as_parts()? {
+            return open::read(Origin::Upload(self.input), context, pass);
         }
-        let mut read_part = |index: usize, context: Context, pass: Pass| {
-            open::read(Origin::Stored(uploaded[index].bytes.clone()), context, pass)
-        };
-        parts::read(listed, &mut read_part, context, pass)
+        let mut read_part = |bytes, context: Context, pass: Pass| open::read(Origin::Stored(bytes), context, pass);
+        parts::read(self.input.parts(), &mut read_part, context, pass)
     }
 }
 

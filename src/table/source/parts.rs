@@ -1,32 +1,37 @@
 //! Several files with one header, such as Spark writes, as one table.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use percent_encoding::percent_decode_str;
 
 use super::batch::{Cells, Strip, Value};
 use super::relay::{Outbox, relay};
 use super::{Batch, Context, Header, Pass, Pieces, check_names};
-use crate::base::{Code, Error, Result, fail, listed, quoted};
+use crate::base::{Code, Error, Result, fail, lock, quoted};
 use crate::cell::fold;
 
-pub struct Listed<'a> {
+pub struct Listed<T> {
     /// Its path, which may name partitions: `year=2024/part-0.parquet`.
-    pub name: &'a str,
+    pub name: String,
     /// What [`ReadPart`] knows it by.
-    pub index: usize,
+    pub content: T,
 }
 
-pub type ReadPart<'a> = &'a mut (dyn FnMut(usize, Context, Pass) -> Result<()> + Send);
+pub type ReadPart<'a, T> = &'a mut (dyn FnMut(T, Context, Pass) -> Result<()> + Send);
 
-pub fn read(mut parts: Vec<Listed>, read_part: ReadPart, context: Context, pass: Pass) -> Result<()> {
-    if let [only] = &parts[..]
-        && partitions(only.name).is_empty()
-    {
-        return read_part(only.index, context, pass);
+/// `parts` come in the order of their names, and may still be arriving.
+pub fn read<T: Send>(
+    parts: impl Iterator<Item = Result<Listed<T>>> + Send,
+    read_part: ReadPart<T>,
+    context: Context,
+    pass: Pass,
+) -> Result<()> {
+    let mut parts = parts.peekable();
+    let Some(first) = parts.next().transpose()? else { fail!(InvalidFile, "the file has no data rows") };
+    if partitions(&first.name).is_empty() && parts.peek().is_none() {
+        return read_part(first.content, context, pass);
     }
-    parts.sort_by_key(|part| part.name);
-    relay(|outbox| read_in_turn(&parts, read_part, context, outbox), pass)
+    relay(|outbox| read_in_turn([Ok(first)].into_iter().chain(parts), read_part, context, outbox), pass)
 }
 
 /// The first part that has a header, which all the others must match.
@@ -38,27 +43,35 @@ struct First {
     json_keys: Option<Vec<String>>,
 }
 
-fn read_in_turn(parts: &[Listed], read_part: ReadPart, context: Context, outbox: &Outbox) -> Result<()> {
+fn read_in_turn<T>(
+    parts: impl Iterator<Item = Result<Listed<T>>>,
+    read_part: ReadPart<T>,
+    context: Context,
+    outbox: &Outbox,
+) -> Result<()> {
     let mut first = None::<First>;
+    let names = Arc::new(Mutex::new(Vec::new()));
     for part in parts {
+        let Listed { name, content } = part?;
+        lock(&names).push(name.clone());
         let json_keys = first.as_ref().and_then(|first| first.json_keys.clone());
         let context = Context { is_part: true, json_keys: json_keys.as_deref(), ..context };
         let mut pass = |mut header: Header, pieces: &mut Pieces| {
             check_names(&header.names)?;
             let json_keys = header.is_sparse.then(|| header.names.clone());
             let own_columns = header.names.len();
-            let constants = add_partitions(&mut header, part.name);
+            let constants = add_partitions(&mut header, &name);
             let order = match &first {
                 Some(first) => column_order(first, &header)?,
                 None => {
-                    first = Some(First { name: part.name.into(), columns: header.names.clone(), json_keys });
-                    header.notes.push(format!("joined the parts {}", listed(parts.iter().map(|part| part.name))));
+                    first = Some(First { name: name.clone(), columns: header.names.clone(), json_keys });
+                    header.parts = names.clone();
                     let order = (0..header.names.len()).collect();
                     outbox.header(header)?;
                     order
                 }
             };
-            let shape = Arc::new(Shape { part: part.name.into(), own_columns, constants, order });
+            let shape = Arc::new(Shape { part: name.clone(), own_columns, constants, order });
             let mut memory = context.allowance.piece_memory()?;
             if !shape.is_unchanged() {
                 let columns = shape.order.len();
@@ -70,7 +83,7 @@ fn read_in_turn(parts: &[Listed], read_part: ReadPart, context: Context, outbox:
             }
             Ok(())
         };
-        read_part(part.index, context, &mut pass).map_err(|error| in_part(part.name, error))?;
+        read_part(content, context, &mut pass).map_err(|error| in_part(&name, error))?;
     }
     Ok(())
 }

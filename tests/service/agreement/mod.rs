@@ -1,7 +1,8 @@
-//! For random models and awkward values, every route and the SQL export give the same result or the same refusal.
-//! `tests/system/test_engines.py` does the same for PMML and the other engines.
+//! For random models and awkward values, every route and both exports give the same result or the same refusal.
+//! `tests/system/test_engines.py` runs the exports on other people's engines.
 
 mod cases;
+mod pmml;
 mod routes;
 
 use cases::{Cell, Record};
@@ -72,6 +73,12 @@ impl Trial {
         for query in ["", "&dialect=sqlite"] {
             self.compare(&format!("SQL{query}"), all, |records| routes::sqlite(server, query, records), is_safe);
         }
+        // PMML takes numbers as doubles, and levels and dates as strings.
+        let is_typed = |record: &Record| {
+            let has_strings = !record[cases::NUMBER_FIELDS..].iter().any(|cell| matches!(cell, Cell::Number(_)));
+            has_strings && routes::Form::Double.holds(record)
+        };
+        self.compare("PMML", is_typed, |records| pmml::score(server, records), is_safe);
     }
 
     fn compare(

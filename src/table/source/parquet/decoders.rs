@@ -17,7 +17,7 @@ pub struct Decoders(Vec<Decoder>);
 
 enum Decoder {
     Here(ParquetRecordBatchReader),
-    /// Its thread stays one batch ahead, and ends when this is dropped.
+    /// Its thread stays a few batches ahead, and ends when this is dropped.
     OnThread(Receiver<Result<Option<RecordBatch>>>),
 }
 
@@ -27,12 +27,14 @@ pub struct Decoding<'a> {
     /// Positions in the file's schema, in order.
     pub fields: &'a [usize],
     pub batch_rows: usize,
+    /// A batch that begins a page takes many times as long as the rest, and other threads should not wait for it.
+    pub batches_ahead: usize,
     pub threads: usize,
 }
 
 impl Decoders {
     pub fn start<'scope>(decoding: Decoding, scope: &'scope Scope<'scope, '_>) -> Result<Self> {
-        let Decoding { file, metadata, fields, batch_rows, threads } = decoding;
+        let Decoding { file, metadata, fields, batch_rows, batches_ahead, threads } = decoding;
         let mut decoders = Vec::new();
         for fields in fields.chunks(fields.len().div_ceil(threads).max(1)) {
             let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone());
@@ -43,7 +45,7 @@ impl Decoders {
                 decoders.push(Decoder::Here(reader));
                 continue;
             }
-            let (sender, receiver) = sync_channel(0);
+            let (sender, receiver) = sync_channel(batches_ahead);
             scope.spawn(move || {
                 loop {
                     let decoded = decode(&mut reader);

@@ -49,7 +49,9 @@ pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
     let _pages = allowance.hold(cost::page_memory(&file, groups, &used, allowance)?)?;
     let batch_rows = batch_rows(groups, size, fields.len());
     let threads = if size.rows > batch_rows as u64 { allowance.readers().threads } else { 1 };
-    let decoding = Decoding { file: &file, metadata: &metadata, fields: &fields, batch_rows, threads };
+    let batch_bytes = batch_rows * (size.bytes_per_row() as usize).max(fields.len() * size_of::<f64>());
+    let batches_ahead = (PIECE_BYTES / batch_bytes).min(4);
+    let decoding = Decoding { file: &file, metadata: &metadata, fields: &fields, batch_rows, batches_ahead, threads };
     let columns = Arc::new(columns);
     std::thread::scope(|scope| {
         let mut cutter = Cutter {
