@@ -12,6 +12,8 @@ pub mod search;
 pub mod simd;
 pub mod threads;
 
+use std::fs::File;
+use std::io::{self, Seek};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use budget::{Budget, Evict, Quota, QuotaKind, Reservation};
@@ -48,6 +50,16 @@ pub fn parse_bytes(text: &str) -> Result<u64, &'static str> {
         Ok(size) if size < ByteSize::eib(1) => Ok(size.as_u64()),
         _ => Err("give a number of bytes, such as 1048576, 512MiB or 2GB"),
     }
+}
+
+/// Empties a file that is to be written from its start.
+pub fn start_afresh(mut file: &File) -> io::Result<()> {
+    // Once a file has been truncated, ext4 writes all of it to disk when it is closed, even if it is only temporary.
+    if file.stream_position()? > 0 || file.metadata()?.len() > 0 {
+        file.set_len(0)?;
+        file.rewind()?;
+    }
+    Ok(())
 }
 
 /// Locks a mutex even if a thread panicked with it. A panic fails one piece of work, and must not spread to the rest.

@@ -4,6 +4,7 @@ mod access;
 mod body;
 mod browser;
 mod connection;
+mod download;
 mod extract;
 mod gate;
 mod oip;

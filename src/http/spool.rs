@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 
 use super::body::{Chunks, Encoding, SMALL_BYTES};
 use crate::base::{Code, Error, Result, fail, quoted};
-use crate::service::{BusyRetry, Caller, Lane, Service, Task};
+use crate::service::{BusyRetry, Caller, Lane, Service, Task, Temporary};
 use crate::table::{Allowance, InputFile};
 
 /// Written at a time, while the next is received.
@@ -91,7 +91,7 @@ pub async fn receive<T: Send + 'static>(
 struct Spool {
     service: &'static Service,
     task: Task,
-    input: Arc<InputFile>,
+    input: Temporary<Arc<InputFile>>,
 }
 
 impl Spool {
@@ -99,7 +99,7 @@ impl Spool {
         let longest_wait = service.limits.client_timeout() / 3;
         let input = InputFile::arriving(service.store.scratch_file()?, longest_wait);
         let input = input.with_scratch_dir(service.store.scratch_dir());
-        Ok(Self { service, task, input: Arc::new(input) })
+        Ok(Self { service, task, input: Temporary::new(&service.admission, Arc::new(input)) })
     }
 
     async fn read<T: Send + 'static>(
@@ -202,12 +202,6 @@ impl Drop for Spool {
     fn drop(&mut self) {
         // If the caller has hung up, this fails a reader that waits for more.
         self.input.end(false);
-        // Freeing a large file's pages takes a while, and the caller need not wait for that.
-        let input = self.input.clone();
-        drop(self.service.admission.on_disk_thread(move || {
-            drop(input);
-            Ok(())
-        }));
     }
 }
 

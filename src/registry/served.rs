@@ -81,7 +81,7 @@ impl Drop for Served {
 fn resident_size(document: &str) -> u64 {
     const COPIES_OF_TEXT: usize = 4;
     const BYTES_PER_ITEM: usize = 256;
-    let strings = document.matches("\",").count();
+    let strings = memchr::memmem::find_iter(document.as_bytes(), "\",").count();
     let objects = document.matches('{').count();
     (COPIES_OF_TEXT * document.len() + BYTES_PER_ITEM * (strings + objects)) as u64
 }

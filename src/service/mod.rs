@@ -16,6 +16,7 @@ mod models;
 mod outcomes;
 mod revisions;
 mod score;
+mod temporary;
 mod upkeep;
 
 use std::sync::Arc;
@@ -31,6 +32,7 @@ pub use keys::{KeyOptions, Keys, SESSION_LENGTH};
 pub use limits::Limits;
 pub use metrics::{Metrics, RouteMeter};
 pub use score::{FileScoreRequest, Payload, ScoreRequest};
+pub use temporary::Temporary;
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 

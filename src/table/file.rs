@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::overlay::Overlay;
 use super::packed::{Codes, Lanes, Numbers, Packed, Width};
 use super::{NewColumn, Summary};
-use crate::base::{Error, Result, fail};
+use crate::base::{Error, Result, fail, start_afresh};
 use crate::cell::number::POWERS_OF_TEN;
 
 const MAGIC: &[u8; 12] = b"logitd table";
@@ -106,8 +106,7 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     /// Starts the file afresh.
     pub fn new(mut file: &'a File) -> Result<Self> {
-        file.set_len(0)?;
-        file.rewind()?;
+        start_afresh(file)?;
         file.write_all(&[&MAGIC[..], &FORMAT.to_le_bytes()].concat())?;
         Ok(Self { file, length: HEADER_BYTES, entries: Vec::new(), blocks: Vec::new(), buffer: Vec::new() })
     }

@@ -1,6 +1,6 @@
 """One hostile score key against three replicas behind nginx, while another key scores single records.
 
-    "$(tests/system/venv)/bin/python" tests/system/soak.py [--seconds 120]
+    "$(tests/system/venv)/bin/python" tests/system/soak.py [--seconds 120] [--wrong-key]
 
 It fails unless every single record is answered, their 99th percentile stays within 5 times the idle one, each replica
 grows by no more than its memory limit and 100 MiB, and drift counts no record that was not answered. It measures time,
@@ -38,8 +38,9 @@ Attack = Callable[[], str]
 class Hostile:
     """Each attack makes one request, and returns how it ended."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, key: str) -> None:
         self.port = port
+        self.key = key
         self.turn = 0
         record = APPLICANT | {f"x{at}": 0 for at in range(5000)}
         header, full = (",".join(map(str, cells)) + "\n" for cells in (record, record.values()))
@@ -52,9 +53,10 @@ class Hostile:
 
     def send(self, path: str, body: bytes, length: int | None = None, headers: str = "") -> socket.socket:
         connection = socket.create_connection(("127.0.0.1", self.port), timeout=30)
-        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {HOSTILE}\r\n{headers}"
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {self.key}\r\n{headers}"
         with suppress(OSError):  # it may be refused before it is all sent
-            connection.sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode() + body)
+            connection.sendall(f"{head}Content-Length: {length or len(body)}\r\n\r\n".encode())
+            connection.sendall(body)
         return connection
 
     def status(self, path: str, body: bytes, headers: str = "") -> str:
@@ -62,7 +64,8 @@ class Hostile:
             try:
                 response = http.client.HTTPResponse(connection)
                 response.begin()
-                response.read()
+                while response.read(1 << 18):
+                    pass
             except (OSError, http.client.HTTPException):
                 return "cut off"
             return str(response.status)
@@ -95,10 +98,10 @@ class Hostile:
         return self.status(f"/v1/models/wide@{self.turn % WIDE_VERSIONS + 1}/predict", self.wide_record)
 
 
-def attack(port: int, seconds: float) -> dict[str, Counter[str]]:
+def attack(port: int, key: str, seconds: float) -> dict[str, Counter[str]]:
     """Runs in a process of its own, at a low priority, since a real attacker would use another machine."""
     os.nice(19)
-    hostile = Hostile(port)
+    hostile = Hostile(port, key)
     deadline = time.monotonic() + seconds
 
     def repeat(step: Attack) -> Counter[str]:
@@ -163,14 +166,17 @@ def deploy(stack: ExitStack) -> tuple[Nginx, list[Logitd]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seconds", type=float, default=120)
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--wrong-key", action="store_true", help="has every attack refused, to show nginx's own delay")
+    options = parser.parse_args()
+    seconds = options.seconds
+    key = "a-key-that-is-refused" if options.wrong_key else HOSTILE
     with ExitStack() as stack:
         front, replicas = deploy(stack)
         port = int(front.url.rsplit(":", 1)[1])
         idle, idle_failures = single_records(port, seconds / 4)
         before = [replica.status("VmRSS") for replica in replicas]
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            attacking = pool.submit(attack, port, seconds)
+            attacking = pool.submit(attack, port, key, seconds)
             loaded, failures = single_records(port, seconds)
             endings = attacking.result()
         growth = max(replica.status("VmHWM") - start for replica, start in zip(replicas, before, strict=True)) / 1024

@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio_util::io::ReaderStream;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{AnyVersion, FileForm, RawFile, WrittenJson};
 use crate::base::Result;
 use crate::http::ServiceState;
 use crate::http::body::{self, Encoding};
+use crate::http::download::file_body;
 use crate::http::extract::{FileQuery, Path, parse_query};
 use crate::http::spool::receive;
 use crate::registry::Served;
@@ -144,7 +143,7 @@ pub async fn predict_file(
         ("logitd-rows-refused", scored.outcome.tally.refused),
         ("logitd-rows-skipped", scored.outcome.skipped),
     ];
-    let body = Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(scored.file), 256 << 10));
+    let body = file_body(&service.admission, scored.file);
     Ok(([(CONTENT_TYPE, query.format.media_type())], counts, body).into_response())
 }
 

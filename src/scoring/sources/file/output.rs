@@ -1,14 +1,14 @@
 //! The file that a scored file's rows are written to, in the format that the caller chose.
 
 use std::fs::File;
-use std::io::{Seek, Write};
+use std::io::Write;
 
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::csv::Csv;
 use super::parquet::{ParquetFile, ParquetRows};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, start_afresh};
 use crate::table::Allowance;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, ToSchema)]
@@ -129,8 +129,7 @@ impl<'a> AnswerFile<'a> {
         columns: &[AnswerColumn],
         allowance: &Allowance,
     ) -> Result<Self> {
-        file.set_len(0)?;
-        file.rewind()?;
+        start_afresh(file)?;
         if format == AnswerFormat::Parquet {
             return Ok(Self::Parquet(Box::new(ParquetFile::start(file, columns, &allowance.memory)?)));
         }
