@@ -1,6 +1,7 @@
 """Fits from folders of Parquet parts, as Spark writes them."""
 
 import functools
+import mmap
 import os
 import statistics
 import subprocess
@@ -36,6 +37,16 @@ def ten_times(folder: Path) -> Path:
     return copies
 
 
+def warm_memory(folder: Path) -> None:
+    """Touches and frees as much memory as a fit of these parts will take for its files.
+
+    A virtual machine may hand free memory back to its host within seconds, and then pays to have it again. Without
+    this, a short fit would reuse the last one's pages and a long one could not, which would be counted against its size.
+    """
+    length = 3 * sum(part.stat().st_size for part in folder.glob("*.parquet"))
+    mmap.mmap(-1, length, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE).close()
+
+
 class Fits:
     """Times `logitd fit`, which uploads the parts and fits them."""
 
@@ -47,6 +58,7 @@ class Fits:
     def median_seconds(self, folder: Path) -> float:
         found = []
         for _ in range(3):
+            warm_memory(folder)
             found.append(seconds(lambda: self.run(folder), runs=1))
             model = self.server.call("GET", "/v1/models/m")
             self.losses.append(model["fit"]["loss"])
@@ -102,6 +114,7 @@ def mllib(seed: int, scale: float) -> None:
         losses.append(model.summary.objectiveHistory[-1])
 
     fit_in_spark(folder / "part-0.parquet")
+    warm_memory(folder)
     theirs = seconds(lambda: fit_in_spark(folder), runs=1)
     spark.stop()
     assert abs(losses[-1] - fits.losses[-1]) < 1e-5, (losses, fits.losses)
