@@ -7,6 +7,7 @@ use ::parquet::basic::Compression;
 use ::parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
 use super::FORMAT;
+use super::structs::{FILE_METADATA, PAGE_HEADER, SCHEMA_ELEMENT};
 use super::thrift::{FALSE, LIST, STRUCT, Thrift};
 use crate::base::{Result, fail, limits};
 use crate::table::Allowance;
@@ -46,7 +47,7 @@ fn schema_depth(footer: impl Read) -> Option<usize> {
         match (id, kind) {
             (SCHEMA, LIST) => deepest = deepest.max(depth_of_elements(&mut footer)?),
             (SCHEMA, _) => return None,
-            _ => footer.skip(kind, 0)?,
+            _ => footer.skip(kind, FILE_METADATA.field(id), 0)?,
         }
     }
     Some(deepest)
@@ -59,7 +60,7 @@ fn depth_of_elements(footer: &mut Thrift<impl Read>) -> Option<usize> {
     // For each group that is open, how many of its children are still to come.
     let mut children_left = Vec::<i32>::new();
     for _ in 0..elements.length {
-        let [children] = footer.integers([&[NUM_CHILDREN]])?;
+        let [children] = footer.integers(SCHEMA_ELEMENT, [&[NUM_CHILDREN]])?;
         while children_left.last() == Some(&0) {
             children_left.pop();
         }
@@ -85,7 +86,7 @@ struct PageHeader {
 
 impl PageHeader {
     fn read(bytes: impl Read) -> Option<Self> {
-        let fields = Thrift(bytes).integers([&[1], &[2], &[3], &[8, 5], &[8, 6], &[8, 7]])?;
+        let fields = Thrift(bytes).integers(PAGE_HEADER, [&[1], &[2], &[3], &[8, 5], &[8, 6], &[8, 7]])?;
         let [kind, expanded, stored, definitions, repetitions, compressed] = fields;
         let size = |stated: i32| u64::try_from(stated).ok();
         Some(Self {
@@ -177,6 +178,14 @@ pub fn guard(bytes: &[u8]) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_schema_cannot_hide_in_a_mistyped_field() {
+        // The decoder takes the version for a number, and so would go on to read this "text" as the schema.
+        assert_eq!(guard(b"\x18\x09\x19\x3c\x55\x02\x00\x55\x02\x00\x00\x00"), None);
+        // A count of children that is declared as a boolean.
+        assert_eq!(guard(b"\x29\x2c\x52\x00\x52\x00\x00"), None);
+    }
 
     #[test]
     fn any_bytes_get_a_depth_that_they_could_declare_or_none() {

@@ -4,6 +4,7 @@ mod cells;
 mod cost;
 mod decoders;
 mod schema;
+mod structs;
 mod thrift;
 
 use std::io::{BufReader, Read};

@@ -18,6 +18,46 @@ const DEEPEST: usize = 16;
 
 pub struct Thrift<R>(pub R);
 
+/// What a value is meant to be.
+#[derive(Clone, Copy)]
+pub enum Type {
+    /// The decoder does not know this field, and skips it by its declared type.
+    Any,
+    Boolean,
+    Byte,
+    /// Of any width, since all are written alike.
+    Integer,
+    Double,
+    Binary,
+    List(&'static Type),
+    /// Its fields, from number 1.
+    Struct(&'static [Type]),
+}
+
+impl Type {
+    fn allows(self, kind: u8) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Boolean => matches!(kind, TRUE | FALSE),
+            Self::Byte => kind == BYTE,
+            Self::Integer => matches!(kind, SHORT | INTEGER | LONG),
+            Self::Double => kind == DOUBLE,
+            Self::Binary => kind == BINARY,
+            Self::List(_) => kind == LIST,
+            Self::Struct(_) => kind == STRUCT,
+        }
+    }
+
+    pub fn field(self, id: i64) -> Self {
+        let Self::Struct(fields) = self else { return Self::Any };
+        usize::try_from(id - 1).ok().and_then(|at| fields.get(at).copied()).unwrap_or(Self::Any)
+    }
+
+    fn item(self) -> Self {
+        if let Self::List(item) = self { *item } else { Self::Any }
+    }
+}
+
 pub struct List {
     pub length: u64,
     pub item_kind: u8,
@@ -26,25 +66,25 @@ pub struct List {
 impl<R: Read> Thrift<R> {
     /// Reads a struct, and gives the 32-bit integers at these paths of field numbers; 0 for one that is absent.
     /// A boolean gives its type, such as [`FALSE`].
-    pub fn integers<const N: usize>(&mut self, paths: [&[i64]; N]) -> Option<[i32; N]> {
+    pub fn integers<const N: usize>(&mut self, of: Type, paths: [&[i64]; N]) -> Option<[i32; N]> {
         let mut found = [0; N];
-        self.gather(&mut Vec::new(), &paths, &mut found).map(|()| found)
+        self.gather(of, &mut Vec::new(), &paths, &mut found).map(|()| found)
     }
 
-    fn gather(&mut self, path: &mut Vec<i64>, wanted: &[&[i64]], found: &mut [i32]) -> Option<()> {
+    fn gather(&mut self, of: Type, path: &mut Vec<i64>, wanted: &[&[i64]], found: &mut [i32]) -> Option<()> {
         let mut id = 0;
         // A bit for each of the wanted paths.
         let mut seen = 0u64;
         while let Some(kind) = self.field(&mut id)? {
             path.push(id);
             match wanted.iter().position(|each| each.starts_with(path)) {
-                None => self.skip(kind, 0)?,
+                None => self.skip(kind, of.field(id), 0)?,
                 // The decoder might read a repeated or mistyped field in another way.
-                Some(at) if seen >> at & 1 == 1 => return None,
+                Some(at) if seen >> at & 1 == 1 || !of.field(id).allows(kind) => return None,
                 Some(at) => {
                     seen |= 1 << at;
                     match (wanted[at].len() > path.len(), kind) {
-                        (true, STRUCT) => self.gather(path, wanted, found)?,
+                        (true, STRUCT) => self.gather(of.field(id), path, wanted, found)?,
                         (false, TRUE | FALSE) => found[at] = kind.into(),
                         (false, INTEGER) => found[at] = self.signed()? as i32,
                         _ => return None,
@@ -92,9 +132,9 @@ impl<R: Read> Thrift<R> {
         Some(List { length, item_kind: head & 15 })
     }
 
-    pub fn skip(&mut self, kind: u8, depth: usize) -> Option<()> {
+    pub fn skip(&mut self, kind: u8, expected: Type, depth: usize) -> Option<()> {
         match kind {
-            _ if depth > DEEPEST => return None,
+            _ if depth > DEEPEST || !expected.allows(kind) => return None,
             TRUE | FALSE => {}
             BYTE => self.skip_bytes(1)?,
             SHORT | INTEGER | LONG => _ = self.unsigned()?,
@@ -107,12 +147,13 @@ impl<R: Read> Thrift<R> {
                 let list = self.list()?;
                 for _ in 0..list.length {
                     // A boolean takes no room as a field, and a byte as an item.
-                    self.skip(list.item_kind.max(BYTE), depth + 1)?;
+                    self.skip(list.item_kind.max(BYTE), expected.item(), depth + 1)?;
                 }
             }
             STRUCT => {
-                while let Some(kind) = self.field(&mut 0)? {
-                    self.skip(kind, depth + 1)?;
+                let mut id = 0;
+                while let Some(kind) = self.field(&mut id)? {
+                    self.skip(kind, expected.field(id), depth + 1)?;
                 }
             }
             _ => return None,
@@ -128,13 +169,19 @@ impl<R: Read> Thrift<R> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::structs::PAGE_HEADER;
     use super::*;
 
     #[test]
-    fn finds_nested_fields_and_refuses_repeated_ones() {
-        let read = |bytes: &[u8]| Thrift(bytes).integers([&[1], &[8, 5], &[8, 7]]);
+    fn finds_nested_fields_and_refuses_repeated_or_mistyped_ones() {
+        let read = |bytes: &[u8]| Thrift(bytes).integers(PAGE_HEADER, [&[1], &[8, 5], &[8, 7]]);
         assert_eq!(read(b"\x15\x06\x7c\x55\x14\x22\x00\x00"), Some([3, 10, FALSE.into()]));
         assert_eq!(read(b"\x15\x06\x7c\x72\x00\x0c\x10\x00\x00"), None);
         assert_eq!(read(b"\x18\x01a\x00"), None);
+        assert_eq!(read(b"\x12\x00"), None);
+        // A checksum that is declared as text. The decoder would read its length as the number, and its bytes as fields.
+        assert_eq!(read(b"\x15\x06\x38\x03\x05\x04\x7e\x00"), None);
+        // The same text is harmless in a field that the decoder does not know.
+        assert_eq!(read(b"\x15\x06\x98\x03\x05\x04\x7e\x00"), Some([3, 0, 0]));
     }
 }
