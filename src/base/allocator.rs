@@ -4,17 +4,16 @@ use std::sync::Mutex;
 
 use libmimalloc_sys::{mi_collect, mi_option_get, mi_option_set, mi_option_t};
 
-use super::lock;
-
 /// The milliseconds for which the allocator keeps freed memory. The bindings have no name for this option.
 const PURGE_DELAY: mi_option_t = 15;
 
-/// While memory is returned at once, the delay to go back to.
+/// While memory is returned at once, the delay to go back to. Nobody waits for this lock, since collecting takes a
+/// while and the next reservation asks again.
 static USUAL_DELAY: Mutex<Option<std::ffi::c_long>> = Mutex::new(None);
 
 /// Hands freed memory back to the system, now and whenever more is freed.
 pub fn return_freed_memory() {
-    let mut usual_delay = lock(&USUAL_DELAY);
+    let Ok(mut usual_delay) = USUAL_DELAY.try_lock() else { return };
     if usual_delay.is_none() {
         #[allow(unsafe_code)]
         // SAFETY: collecting touches only freed memory. The option is one word, which is written under the lock and
@@ -29,7 +28,7 @@ pub fn return_freed_memory() {
 
 /// Lets the allocator keep freed memory for a second again, to use it anew. That makes fits a tenth faster.
 pub fn keep_freed_memory() {
-    let mut usual_delay = lock(&USUAL_DELAY);
+    let Ok(mut usual_delay) = USUAL_DELAY.try_lock() else { return };
     if let Some(delay) = usual_delay.take() {
         #[allow(unsafe_code)]
         // SAFETY: as above.

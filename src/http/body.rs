@@ -15,9 +15,6 @@ use crate::service::{Caller, Lane, Payload, Service};
 
 /// A body up to this size is never refused as busy, and is scored on the thread that read it.
 pub const SMALL_BYTES: usize = 64 << 10;
-const MOST_ROOM: u64 = 64 << 20;
-/// Reserving a little for a buffer's unwritten room bounds the address space that stalled callers can take.
-const ROOM_PER_RESERVED_BYTE: usize = 128;
 const SLOWEST_BYTES_PER_SECOND: u64 = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,6 +124,7 @@ pub async fn read(
             let control = task.control.clone();
             buffer = task.run(move || gunzip(&buffer, &memory, &control)).await?;
         }
+        buffer.release_spare_room();
         let bytes = Bytes::from(buffer.bytes);
         if bytes.len() <= SMALL_BYTES {
             return Ok(Payload::Small(bytes));
@@ -151,27 +149,47 @@ fn check_length(length: u64, limit: u64) -> Result<()> {
 struct Buffer {
     bytes: Vec<u8>,
     memory: Reservation,
-    /// The capacity that it takes once it is not small. Room costs no memory until it is written, and making it all at
-    /// once saves copying the body as it grows.
-    room: usize,
+    /// No more room than this is made ahead of need.
+    expected: u64,
     limit: u64,
 }
 
 impl Buffer {
     fn new(memory: &Budget, expected: u64, limit: u64) -> Self {
-        Self { bytes: Vec::new(), memory: memory.empty_reservation(), room: expected.min(MOST_ROOM) as usize, limit }
+        Self { bytes: Vec::new(), memory: memory.empty_reservation(), expected, limit }
     }
 
     fn append(&mut self, chunk: &[u8]) -> Result<()> {
         let length = self.bytes.len() + chunk.len();
         check_length(length as u64, self.limit)?;
-        if length > SMALL_BYTES {
-            self.memory.grow_to(length.max(self.room / ROOM_PER_RESERVED_BYTE) as u64)?;
-            self.bytes.reserve_exact(self.room.saturating_sub(self.bytes.len()));
+        if length > SMALL_BYTES && length as u64 > self.memory.bytes() {
+            // Growing in large steps saves copies. Where memory is short, smaller ones still get there.
+            let generous = room_for(length, self.expected as usize);
+            let tight = (length + length / 8).min(generous);
+            self.memory.grow_to(generous as u64).or_else(|_| self.memory.grow_to(tight as u64))?;
+            self.bytes.reserve_exact(self.memory.bytes() as usize - self.bytes.len());
         }
         self.bytes.extend_from_slice(chunk);
         Ok(())
     }
+
+    /// A body whose length was not announced may have far too much.
+    fn release_spare_room(&mut self) {
+        if self.bytes.capacity() > 2 * self.bytes.len() {
+            self.bytes.shrink_to_fit();
+            self.memory.shrink_to(self.bytes.len() as u64);
+        }
+    }
+}
+
+/// A body grows eightfold at each step, and the last step ends at the length that is expected. So at most an eighth of
+/// it is copied at once, while other callers wait for the thread.
+fn room_for(length: usize, expected: usize) -> usize {
+    let mut room = expected.max(length);
+    while room / 8 >= length {
+        room /= 8;
+    }
+    room
 }
 
 fn gunzip(compressed: &Buffer, memory: &Budget, control: &Control) -> Result<Buffer> {

@@ -56,7 +56,7 @@ pub async fn receive<T: Send + 'static>(
         }
         let _turn = service.admission.early_reading.try_acquire().ok()?;
         match spool.read(&work).await {
-            // The reader took the first part for the whole file.
+            // The first reading cannot know that more parts will follow, and gives up when one does.
             Err(Error { code: Code::Busy, .. }) if spool.input.has_several_parts() => Some(spool.read(&work).await),
             outcome => Some(outcome),
         }

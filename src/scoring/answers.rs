@@ -41,7 +41,8 @@ pub struct Tally {
     pub rows: u64,
     /// Records that were refused, for any reason.
     pub refused: u64,
-    /// One record adds to few slots, so only those are listed. Unless it is empty, it lists the last slot.
+    /// A lone record lists only the slots that it adds to. A slot may be listed twice. The last slot is listed if any
+    /// is, so that a sum of tallies has them all.
     pub counts: Vec<SlotCount>,
 }
 

@@ -6,8 +6,6 @@ use crate::base::{Code, Error, Reservation, Result};
 use crate::scoring::{DecisionKeys, Prediction};
 use crate::store::DraftDecisions;
 
-const LARGE_BYTES: usize = 1 << 20;
-
 pub struct AnswerBuffer {
     pub bytes: Vec<u8>,
     /// What the log must keep before the answer may leave. `None` unless the request is logged.
@@ -62,10 +60,6 @@ impl AnswerBuffer {
             let allowed = (length + length / 8 + (64 << 10)).min(self.limit);
             // While a vector grows, its old and its new copy both exist.
             memory.grow_to(2 * allowed as u64)?;
-            // Copying a large answer would hold a core for milliseconds, and room costs nothing until it is written.
-            if allowed > LARGE_BYTES && allowed > self.bytes.capacity() {
-                self.bytes.reserve((64 * allowed).min(self.limit).saturating_sub(self.bytes.len()));
-            }
             self.allowed = allowed;
         }
         Ok(())

@@ -28,8 +28,11 @@ impl Service {
         let job = self.queue_fit(caller, model, options, idempotency_key).await?;
         let job = self.jobs.wait_for_end(job, wait).await;
         // A job's end is written durably, so a short fit waits for the disk only once.
-        if !job.has_ended() {
-            self.store.sync_jobs().await?;
+        if !job.has_ended()
+            && let Err(error) = self.store.sync_jobs().await
+        {
+            let detail = format!("job {} is queued, but would not outlast a power cut: {error}", job.id);
+            return Err(Error::new(error.code, detail));
         }
         Ok(job)
     }

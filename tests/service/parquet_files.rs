@@ -53,8 +53,14 @@ fn a_dictionary_at_offset_zero_is_none() {
 
 #[test]
 fn a_schema_of_groups_within_groups_is_too_large() {
-    let footer =
-        [&b"\x15\x02\x19\xfc\xa0\x9c\x01"[..], &b"\x35\x00\x18\x01g\x15\x02\x00".repeat(20_000), b"\x00"].concat();
-    let file = [&b"PAR1"[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
-    Server::start(&[]).call("POST", "/v1/datasets", file).problem(413, "too_large", "nested");
+    let server = Server::start(&[]);
+    let upload = |footer: &[u8]| {
+        server.call("POST", "/v1/datasets", [b"PAR1", footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat())
+    };
+    let schema = [&b"\x19\xfc\xa0\x9c\x01"[..], &b"\x35\x00\x18\x01g\x15\x02\x00".repeat(20_000), b"\x00"].concat();
+    upload(&[&b"\x15\x02"[..], &schema].concat()).problem(413, "too_large", "nested");
+
+    // The version, which is a number, is declared as 160,006 bytes of text that hold the schema.
+    assert_eq!(schema.len(), 160_006);
+    upload(&[&b"\x18\x86\xe2\x09"[..], &schema, b"\x00"].concat()).problem(422, "invalid_file", "footer");
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use ::parquet::arrow::ProjectionMask;
 use ::parquet::basic::Encoding;
 use ::parquet::errors::ParquetError;
-use ::parquet::file::metadata::RowGroupMetaData;
+use ::parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use ::parquet::file::reader::{ChunkReader, Length};
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
@@ -50,8 +50,7 @@ pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
     let _pages = allowance.hold(cost::page_memory(&file, groups, &used, allowance)?)?;
     let batch_rows = batch_rows(groups, size, fields.len());
     let threads = if size.rows > batch_rows as u64 { allowance.readers().threads } else { 1 };
-    let batch_bytes = batch_rows * (size.bytes_per_row() as usize).max(fields.len() * size_of::<f64>());
-    let batches_ahead = (PIECE_BYTES / batch_bytes).min(4);
+    let batches_ahead = batches_ahead(groups, size, batch_rows, fields.len());
     let decoding = Decoding { file: &file, metadata: &metadata, fields: &fields, batch_rows, batches_ahead, threads };
     let columns = Arc::new(columns);
     std::thread::scope(|scope| {
@@ -98,11 +97,23 @@ impl Size {
 fn batch_rows(groups: &[RowGroupMetaData], size: Size, columns: usize) -> usize {
     let by_size = 4 * PIECE_BYTES as u64 / (size.bytes_per_row() + 1) + 1;
     // Text that is stored as differences is expanded before it can be measured, so it is taken in small steps.
-    let chunks = groups.iter().flat_map(RowGroupMetaData::columns);
-    let differenced = chunks.filter(|chunk| chunk.encodings().any(|each| each == Encoding::DELTA_BYTE_ARRAY));
-    let longest = differenced.map(|chunk| chunk.uncompressed_size().unsigned_abs()).max().unwrap_or(0);
+    let longest = differenced_chunks(groups).map(|chunk| chunk.uncompressed_size().unsigned_abs()).max().unwrap_or(0);
     let by_differences = ((64 << 20) / longest.max(1)).max(128);
     block_rows(columns).min(by_size.min(by_differences) as usize)
+}
+
+/// As many as make up one piece, which a reader's share of the memory has room for.
+fn batches_ahead(groups: &[RowGroupMetaData], size: Size, batch_rows: usize, columns: usize) -> usize {
+    if differenced_chunks(groups).next().is_some() {
+        return 0;
+    }
+    let row_bytes = (size.bytes_per_row() as usize).max(columns * size_of::<f64>());
+    (PIECE_BYTES / (batch_rows * row_bytes)).min(4)
+}
+
+fn differenced_chunks(groups: &[RowGroupMetaData]) -> impl Iterator<Item = &ColumnChunkMetaData> {
+    let chunks = groups.iter().flat_map(RowGroupMetaData::columns);
+    chunks.filter(|chunk| chunk.encodings().any(|each| each == Encoding::DELTA_BYTE_ARRAY))
 }
 
 struct Cutter<'a> {
