@@ -100,7 +100,11 @@ pub fn fold_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], start: f64, step: impl Fn(
 /// The sum of the lanes.
 #[inline(always)]
 pub fn total(lanes: [f64; LANES]) -> f64 {
-    let [a, b, c, d] = [0, 1, 2, 3].map(|at| (lanes[at] + lanes[at + 4]) + (lanes[at + 8] + lanes[at + 12]));
+    let mut quarters = [0.0; 4];
+    for at in 0..4 {
+        quarters[at] = (lanes[at] + lanes[at + 4]) + (lanes[at + 8] + lanes[at + 12]);
+    }
+    let [a, b, c, d] = quarters;
     (a + c) + (b + d)
 }
 

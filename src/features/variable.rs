@@ -40,11 +40,7 @@ impl<'a> Variable<'a> {
     pub fn values_at(&self, places: &[(usize, usize)]) -> Vec<f64> {
         let mut values = Vec::with_capacity(places.len());
         for same_block in places.chunk_by(|a, b| a.0 == b.0) {
-            let numbers = self.numbers(same_block[0].0);
-            for (_, row) in same_block {
-                numbers.prefetch(*row);
-            }
-            values.extend(same_block.iter().map(|(_, row)| numbers.get(*row)));
+            self.numbers(same_block[0].0).gather(same_block.iter().map(|(_, row)| *row), &mut values);
         }
         values
     }

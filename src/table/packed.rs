@@ -66,10 +66,14 @@ impl Numbers<'_> {
         }
     }
 
-    /// Asks memory for a row that [`Self::get`] will soon read.
-    #[inline]
-    pub fn prefetch(&self, row: usize) {
-        each_lane!(self.lanes, |stored| simd::prefetch(stored.as_ptr().wrapping_add(row).cast(), 0))
+    /// Appends the values at these rows, NaN where missing.
+    pub fn gather(&self, rows: impl Iterator<Item = usize> + Clone, out: &mut Vec<f64>) {
+        each_lane!(self.lanes, |stored| {
+            for row in rows.clone() {
+                simd::prefetch(stored.as_ptr().wrapping_add(row).cast(), 0);
+            }
+            out.extend(rows.map(|row| self.value(stored[row])));
+        })
     }
 
     /// NaN where missing.

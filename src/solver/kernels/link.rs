@@ -67,7 +67,12 @@ pub fn margin(log_odds: f64, outcome: u8) -> f64 {
 /// The probability of what did not happen, and the row's loss.
 #[inline(always)]
 pub fn miss_and_loss<const FMA: bool>(margin: f64) -> (f64, f64) {
-    let e = decay::<FMA>(margin.abs());
+    miss_and_loss_from::<FMA>(margin, decay::<FMA>(margin.abs()))
+}
+
+/// `e` is the decay of the margin's size.
+#[inline(always)]
+fn miss_and_loss_from<const FMA: bool>(margin: f64, e: f64) -> (f64, f64) {
     let numerator = if margin >= 0.0 { e } else { 1.0 };
     let linear = if margin >= 0.0 { 0.0 } else { -margin };
     (numerator / (1.0 + e), linear + log_one_plus::<FMA>(e))
@@ -76,10 +81,20 @@ pub fn miss_and_loss<const FMA: bool>(margin: f64) -> (f64, f64) {
 /// Turns log-odds into weighted residuals, w·(p − y), and weights into weighted losses, in place.
 #[inline(always)]
 pub fn to_residuals_and_losses<const FMA: bool>(log_odds: &mut [f64], weights: &mut [f64], outcomes: &[u8]) {
-    for ((log_odds, weight), outcome) in log_odds.iter_mut().zip(weights).zip(outcomes) {
-        let (miss, loss) = miss_and_loss::<FMA>(margin(*log_odds, *outcome));
-        *log_odds = *weight * if *outcome == BAD { -miss } else { miss };
-        *weight *= loss;
+    const ROWS: usize = 256;
+    let mut decays = [0.0; ROWS];
+    let runs = log_odds.chunks_mut(ROWS).zip(weights.chunks_mut(ROWS)).zip(outcomes.chunks(ROWS));
+    for ((values, weights), outcomes) in runs {
+        // Two short loops take under half the time of one long one, whose constants do not fit in registers.
+        for ((value, e), outcome) in values.iter_mut().zip(&mut decays).zip(outcomes) {
+            *value = margin(*value, *outcome);
+            *e = decay::<FMA>(value.abs());
+        }
+        for (((value, weight), e), outcome) in values.iter_mut().zip(weights).zip(&decays).zip(outcomes) {
+            let (miss, loss) = miss_and_loss_from::<FMA>(*value, *e);
+            *value = *weight * if *outcome == BAD { -miss } else { miss };
+            *weight *= loss;
+        }
     }
 }
 
