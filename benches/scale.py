@@ -41,7 +41,7 @@ def warm_memory(folder: Path) -> None:
     """Touches and frees as much memory as a fit of these parts will take for its files.
 
     A virtual machine may hand free memory back to its host within seconds, and then pays to have it again. Without
-    this, a short fit would reuse the last one's pages and a long one could not, which would be counted against its size.
+    this, a short fit would reuse the last one's pages and a long one could not, and its size would get the blame.
     """
     length = 3 * sum(part.stat().st_size for part in folder.glob("*.parquet"))
     mmap.mmap(-1, length, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE).close()

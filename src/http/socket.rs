@@ -91,6 +91,7 @@ impl AsyncWrite for Socket {
         slices: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
         let length: usize = slices.iter().map(|slice| slice.len()).sum();
+        // A plain write can be cut to one turn's length.
         if length > BYTES_PER_TURN
             && let Some(first) = slices.iter().find(|slice| !slice.is_empty())
         {
