@@ -31,7 +31,7 @@ impl Cache {
             loaded: Mutex::default(),
             clock: AtomicU64::new(0),
             pinned_bytes: AtomicU64::new(0),
-            compiler: Priority::Batch.builder("load").num_threads(2).build().map_err(Error::internal)?,
+            compiler: Priority::Batch.builder("load").num_threads(4).build().map_err(Error::internal)?,
         });
         memory.set_cache(Arc::<Self>::downgrade(&cache));
         Ok(cache)

@@ -325,7 +325,7 @@ impl<'a> Tile<'a> {
         let rows = self.rows;
         for feature in &self.scorer.features {
             let span = self.span(feature.value, rows);
-            let values = &self.numbers[span.start..][..rows];
+            let values = &self.numbers[span.clone()];
             if self.has_flags[feature.value] {
                 feature.bands.count_flagged(values, &self.flags[span], weights, counts);
             } else {
