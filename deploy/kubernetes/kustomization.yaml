@@ -5,4 +5,4 @@ resources: [deployment.yaml, service.yaml, availability.yaml]
 images:
   - name: logitd
     newName: logitd
-    newTag: "0.1.0"
+    newTag: "0.3.0"
