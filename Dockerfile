@@ -20,7 +20,8 @@ FROM scratch
 COPY --from=build /image/ /
 USER 10001:10001
 WORKDIR /data
-ENV PATH=/bin LOGITD_LISTEN=0.0.0.0:8080 LOGITD_DATA_DIR=/data
+# The address has no port, so that PORT can set it.
+ENV PATH=/bin LOGITD_LISTEN=0.0.0.0 LOGITD_DATA_DIR=/data
 VOLUME /data
 EXPOSE 8080
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s CMD ["/bin/logitd", "health"]

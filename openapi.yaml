@@ -6,6 +6,8 @@ info:
     name: MIT
     identifier: MIT
   version: 0.3.0
+servers:
+- url: /
 paths:
   /healthz:
     get:
@@ -34,6 +36,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security: []
   /metrics:
     get:
       tags:
@@ -91,6 +94,7 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security: []
   /v1/datasets:
     get:
       tags:
@@ -1014,10 +1018,10 @@ paths:
           type: string
       - name: explain
         in: query
-        description: Whether SQL with a dialect also gives `reason_1` to `reason_4`.
+        description: With `true` or `reasons`, SQL with a dialect also gives `reason_1` to `reason_4`.
         required: false
         schema:
-          type: boolean
+          $ref: '#/components/schemas/Explain'
       - name: prefix
         in: query
         description: Goes before the names of the SQL's outputs.
@@ -1434,9 +1438,9 @@ paths:
     post:
       tags:
       - Scoring
-      summary: Score records
+      summary: Score a record
       description: |-
-        If any record is bad, none is scored, and the 422 lists each bad field.
+        The 422 lists each bad field. An array is scored here too, and answered as at `predict/batch`.
 
         On a server with keys, this needs at least the role `score`.
       operationId: predict
@@ -1450,10 +1454,10 @@ paths:
         example: demo
       - name: explain
         in: query
-        description: Adds the log-odds, each feature's contribution, and up to four adverse reasons.
+        description: '`reasons` adds the log-odds and up to four adverse reasons. `true` also adds each feature''s contribution.'
         required: false
         schema:
-          type: boolean
+          $ref: '#/components/schemas/Explain'
       - name: monitor
         in: query
         description: Counts the records as live traffic, for drift and the decision log. A read key's never are.
@@ -1465,9 +1469,80 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/Records'
+              $ref: '#/components/schemas/Record'
             example:
               age: 41
+              income: 52000
+              debt_ratio: 0.3
+              late_payments: 0
+              housing: rent
+        required: true
+      responses:
+        '200':
+          description: Its prediction.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ScoredRecord'
+              example:
+                model: demo
+                version: 1
+                probability: 0.0731
+        4XX:
+          description: The request cannot be served as it is.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        5XX:
+          description: The server cannot serve it now.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      - {}
+  /v1/models/{model}/predict/batch:
+    post:
+      tags:
+      - Scoring
+      summary: Score a batch
+      description: |-
+        If any record is bad, none is scored, and the 422 lists each bad field.
+
+        On a server with keys, this needs at least the role `score`.
+      operationId: predict_batch
+      parameters:
+      - name: model
+        in: path
+        description: A name for its `live` version, or `name@3`, or `name@alias`.
+        required: true
+        schema:
+          type: string
+        example: demo
+      - name: explain
+        in: query
+        description: '`reasons` adds the log-odds and up to four adverse reasons. `true` also adds each feature''s contribution.'
+        required: false
+        schema:
+          $ref: '#/components/schemas/Explain'
+      - name: monitor
+        in: query
+        description: Counts the records as live traffic, for drift and the decision log. A read key's never are.
+        required: false
+        schema:
+          type: boolean
+          default: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: array
+              items:
+                $ref: '#/components/schemas/Record'
+            example:
+            - age: 41
               income: 52000
               debt_ratio: 0.3
               late_payments: 0
@@ -1479,11 +1554,12 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Predicted'
+                $ref: '#/components/schemas/ScoredBatch'
               example:
                 model: demo
                 version: 1
-                probability: 0.0731
+                predictions:
+                - probability: 0.0731
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -1527,10 +1603,10 @@ paths:
             type: string
       - name: explain
         in: query
-        description: Adds the log-odds, the reasons and the contributions as columns.
+        description: '`reasons` adds the log-odds and the reasons as columns. `true` also adds the contributions.'
         required: false
         schema:
-          type: boolean
+          $ref: '#/components/schemas/Explain'
       - name: monitor
         in: query
         description: Counts the rows as live traffic, for drift and the decision log.
@@ -1956,6 +2032,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Failure'
+      security: []
   /v2/health/ready:
     get:
       tags:
@@ -1981,6 +2058,7 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Failure'
+      security: []
   /v2/models/{model}:
     get:
       tags:
@@ -2960,6 +3038,16 @@ components:
           type: string
           description: SQL, over the raw fields.
       additionalProperties: false
+    Dialect:
+      type: string
+      description: A SQL engine.
+      enum:
+      - sqlite
+      - postgres
+      - duckdb
+      - spark
+      - bigquery
+      - snowflake
     Drift:
       type: object
       description: How far applicants have moved from the training rows.
@@ -3267,6 +3355,13 @@ components:
           format: int64
           description: From 1. In JSON and Parquet, the record's number.
           minimum: 0
+    Explain:
+      type: string
+      description: '`true` explains a prediction in full, and `reasons` leaves out the contributions.'
+      enum:
+      - 'false'
+      - reasons
+      - 'true'
     Failure:
       type: object
       description: The protocol's error.
@@ -4856,37 +4951,6 @@ components:
           description: The points that double the odds.
           default: 20.0
       additionalProperties: false
-    Predicted:
-      oneOf:
-      - allOf:
-        - $ref: '#/components/schemas/Prediction'
-        - type: object
-          required:
-          - model
-          - version
-          properties:
-            model:
-              type: string
-            version:
-              type: integer
-              format: int64
-        description: For an object.
-      - type: object
-        description: For an array, in its order.
-        required:
-        - model
-        - version
-        - predictions
-        properties:
-          model:
-            type: string
-          version:
-            type: integer
-            format: int64
-          predictions:
-            type: array
-            items:
-              $ref: '#/components/schemas/Prediction'
     Prediction:
       type: object
       required:
@@ -5080,12 +5144,6 @@ components:
     Record:
       type: object
       description: Fields by name, in any order. Others are ignored, and an unknown value is null.
-    Records:
-      oneOf:
-      - $ref: '#/components/schemas/Record'
-      - type: array
-        items:
-          $ref: '#/components/schemas/Record'
     ReviseOptions:
       type: object
       description: What to change. Whatever is left out stays as it is.
@@ -5266,6 +5324,36 @@ components:
           - 'null'
           description: Makes each bin's points whole. The probability is then the one that their sum gives.
       additionalProperties: false
+    ScoredBatch:
+      type: object
+      required:
+      - model
+      - version
+      - predictions
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int64
+        predictions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Prediction'
+          description: In the order of the records.
+    ScoredRecord:
+      allOf:
+      - $ref: '#/components/schemas/Prediction'
+      - type: object
+        required:
+        - model
+        - version
+        properties:
+          model:
+            type: string
+          version:
+            type: integer
+            format: int64
     Segment:
       type: object
       description: The rows with one level of a column, or in one period.

@@ -1,5 +1,6 @@
 //! The `logitd` command: the server, and the client commands that talk to one.
 
+mod address;
 mod client;
 mod demo;
 mod logging;

@@ -1,6 +1,7 @@
 //! `logitd serve`: starts the parts in order, and stops them without losing a request.
 
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use tokio::task::JoinSet;
 
 use super::logging::{self, LogOptions};
 use super::signals::{Request, Signals};
-use super::{demo, machine};
+use super::{address, demo, machine};
 use crate::base::threads::{Priority, take_short_turns};
 use crate::base::{Budget, Code, Error, Result, fail};
 use crate::http;
@@ -27,9 +28,12 @@ const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Serve {
-    /// The address to serve.
-    #[arg(long, env = "LOGITD_LISTEN", default_value = "127.0.0.1:8080", value_parser = address, value_name = "ADDRESS")]
+    /// The address to serve. An IP address alone gets the port in PORT, or else 8080.
+    #[arg(long, env = "LOGITD_LISTEN", default_value = "127.0.0.1", value_parser = address::parse, value_name = "ADDRESS")]
     listen: SocketAddr,
+    /// Only scores, with each NAME.json export in this folder. There is no database, and nothing is written.
+    #[arg(long, env = "LOGITD_MODELS", value_name = "DIR")]
+    models: Option<PathBuf>,
     /// Fits that run at once. 0 makes a replica that only scores.
     #[arg(long, env = "LOGITD_WORKERS", default_value_t = 1, value_name = "COUNT")]
     workers: u8,
@@ -50,11 +54,6 @@ pub struct Serve {
     keys: KeyOptions,
     #[command(flatten)]
     limits: Limits,
-}
-
-pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let preferring_ipv4 = text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
-    preferring_ipv4.ok_or("give a host and a port, such as 127.0.0.1:8080")
 }
 
 pub fn run(options: Serve) -> Result<()> {
@@ -88,8 +87,10 @@ async fn serve(options: Serve, keys: Keys) -> Result<()> {
 
     let mut tasks = JoinSet::new();
     tasks.spawn(http::serve(service, listener, options.log.access_log));
-    for _ in 0..options.workers {
-        tasks.spawn(Worker::new(&service.jobs)?.run().map(Ok));
+    if let Some(jobs) = service.jobs.if_present() {
+        for _ in 0..options.workers {
+            tasks.spawn(Worker::new(jobs)?.run().map(Ok));
+        }
     }
     tokio::spawn(service.upkeep());
 
@@ -112,23 +113,38 @@ async fn serve(options: Serve, keys: Keys) -> Result<()> {
 
 async fn start(options: &Serve, keys: Keys) -> Result<&'static Service> {
     let memory = Budget::new(options.limits.memory_limit.unwrap_or_else(|| machine::memory() / 10 * 6));
-    let store = Arc::new(Store::offline(&options.store)?);
+    let (store, registry) = match &options.models {
+        Some(folder) => {
+            if options.demo || options.store.database_url.is_some() || options.store.storage.storage_url.is_some() {
+                fail!(InvalidOptions, "--models keeps no state; leave out --demo, --database-url and --storage-url");
+            }
+            (None, Registry::of_folder(folder, &memory)?)
+        }
+        None => {
+            let store = Arc::new(Store::offline(&options.store)?);
+            (Some(store.clone()), open_registry(store, &options.store, &memory).await?)
+        }
+    };
+    let admission = Admission::new(memory, &options.limits)?;
+    let service = Service::new(store, Arc::new(registry), keys, options.limits.clone(), admission)?;
+    Ok(Box::leak(Box::new(service)))
+}
+
+async fn open_registry(store: Arc<Store>, options: &StoreOptions, memory: &Budget) -> Result<Registry> {
     // Storage belongs to one database, and its address, unlike the database's, holds no password.
-    let copy = match &options.store.storage.storage_url {
-        Some(origin) if store.is_shared() => Some(LocalCopy::new(&options.store.data_dir, origin)?),
+    let copy = match &options.storage.storage_url {
+        Some(origin) if store.is_shared() => Some(LocalCopy::new(&options.data_dir, origin)?),
         _ => None,
     };
-    let registry = Arc::new(Registry::new(store.clone(), &memory, copy)?);
+    let registry = Registry::new(store, memory, copy)?;
     if registry.started_from_copy {
         catch_up_if_possible(&registry).await?;
-    } else if options.store.storage.storage_url.is_some() {
+    } else if options.storage.storage_url.is_some() {
         wait_for_shared_state(&registry).await?;
     } else {
         registry.refresh().await?;
     }
-    let admission = Admission::new(memory, &options.limits)?;
-    let service = Service::new(store, registry, keys, options.limits.clone(), admission)?;
-    Ok(Box::leak(Box::new(service)))
+    Ok(registry)
 }
 
 /// An outage does not stop a replica that has its models. A wrong setting does.
@@ -198,12 +214,13 @@ async fn shut_down(service: &Service, mut tasks: JoinSet<Result<()>>, drain: Dur
     if tokio::time::timeout(grace - time_to_save, finished).await.is_err() {
         tracing::warn!("requests that are still in flight are cut off; --shutdown-seconds allows them longer");
     }
-    let (shipped, saved) = tokio::join!(service.store.ship_decisions(), service.registry.save_traffic());
+    let Some(store) = service.store.if_present() else { return };
+    let (shipped, saved) = tokio::join!(store.ship_decisions(), service.registry.save_traffic());
     if let Err(error) = shipped {
         tracing::warn!(%error, "the last decisions are only in the data dir; start from it again to store them");
     }
     if let Err(error) = saved {
         tracing::warn!(%error, "the last drift counts were not saved");
     }
-    service.store.close().await;
+    store.close().await;
 }

@@ -19,7 +19,8 @@ pub fn role_needed(method: &Method, route: &str) -> Role {
     match route {
         "/healthz" | "/readyz" | "/v2/health/live" | "/v2/health/ready" => Role::Probe,
         "/openapi.yaml" | "/docs" | "/docs/" | "/docs/openapi.json" | "/docs/{file}" => Role::Public,
-        "/v1/models/{model}/predict" | "/v1/models/{model}/predict/file" | "/v1/models/{model}/schema" => Role::Score,
+        "/v1/models/{model}/schema" => Role::Score,
+        _ if route.starts_with("/v1/models/{model}/predict") => Role::Score,
         "/v1/models/{model}/evaluate" => Role::Read,
         "/v1/models/{model}/log" | "/v1/models/{model}/decisions/{key}" => Role::Admin,
         _ if route.starts_with("/v2") => Role::Score,

@@ -66,7 +66,22 @@ impl Gate {
     }
 
     pub fn route(&'static self, template: &str, without_query: Vec<Method>) -> &'static GatedRoute {
+        Box::leak(Box::new(self.describe(template, without_query)))
+    }
+
+    /// For the paths that a server of a folder lacks. It has no pages, and no key would get more than the 404.
+    pub fn unserved_route(&'static self) -> &'static GatedRoute {
+        let route = self.describe("other", Vec::new());
         Box::leak(Box::new(GatedRoute {
+            is_page: false,
+            role_to_read: Role::Public,
+            role_to_change: Role::Public,
+            ..route
+        }))
+    }
+
+    fn describe(&'static self, template: &str, without_query: Vec<Method>) -> GatedRoute {
+        GatedRoute {
             gate: self,
             template: template.into(),
             is_page: is_page(template),
@@ -74,7 +89,7 @@ impl Gate {
             role_to_change: role_needed(&Method::POST, template),
             without_query,
             meter: self.service.metrics.route(template),
-        }))
+        }
     }
 
     #[inline]

@@ -12,6 +12,8 @@ use super::oip::Failure;
 use super::problem::Problem;
 use super::routes;
 use crate::base::{Error, Result};
+use crate::export::Dialect;
+use crate::scoring::Explain;
 use crate::service::Role;
 
 #[derive(OpenApi)]
@@ -20,7 +22,8 @@ use crate::service::Role;
         title = "logitd",
         description = "Fits logistic regressions to past loans, and scores applicants. `probability` is always p(Y=1|x), that the customer defaults. No route insists on a Content-Type."
     ),
-    components(schemas(Problem, Failure, routes::predict::Record, routes::RawFile, routes::FileForm, routes::exchange::Format)),
+    servers((url = "/")),
+    components(schemas(Problem, Failure, routes::predict::Record, routes::RawFile, routes::FileForm, routes::exchange::Format, Dialect, Explain)),
     tags(
         (name = "Datasets", description = "Training data and other tables."),
         (name = "Fitting", description = "Fits run as background jobs."),
@@ -63,6 +66,7 @@ pub fn described() -> Result<utoipa::openapi::OpenApi> {
 
 fn describe_role(operation: &mut Operation, role: Role) -> Result<()> {
     if role <= Role::Public {
+        operation.security = Some(Vec::new());
         return Ok(());
     }
     // The empty requirement stands for a server without keys.

@@ -1,13 +1,15 @@
-//! The snapshot of models that scoring reads, kept in step with the store.
+//! The snapshot of models that scoring reads, kept in step with the store or with a folder of exports.
 
 mod cache;
 mod copy;
+mod folder;
 mod last_day;
 mod reference;
 mod served;
 mod snapshot;
 mod traffic;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -15,13 +17,16 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwap;
 use cache::Cache;
 pub use copy::LocalCopy;
+pub use folder::Export;
+use folder::Folder;
+use prometheus_client::metrics::counter::Counter;
 pub use reference::{Reference, Selector, check_alias, check_name};
 pub use served::Served;
 use snapshot::Slot;
 pub use snapshot::{Entry, Snapshot};
 use traffic::Ledger;
 
-use crate::base::{Budget, Code, Result, fail};
+use crate::base::{Budget, Code, Error, Result, fail};
 use crate::store::{LogSetting, Store};
 
 /// How long a score may wait for the database. It is less than a load balancer waits for the score.
@@ -30,7 +35,7 @@ const MISS_TIMEOUT: Duration = Duration::from_millis(1500);
 const EVENTS_AT_ONCE: usize = 1000;
 
 pub struct Registry {
-    store: Arc<Store>,
+    source: Source,
     snapshot: ArcSwap<Snapshot>,
     cache: Arc<Cache>,
     /// `None` with SQLite, which is in the data dir itself.
@@ -38,10 +43,18 @@ pub struct Registry {
     /// Whether it can score before it has reached the database.
     pub started_from_copy: bool,
     ledger: Arc<Ledger>,
+    /// Changes to a folder of exports that could not be served.
+    pub bad_exports: Counter,
     last_refresh: tokio::sync::Mutex<Refresh>,
     started: Instant,
     /// Milliseconds after `started` at which the snapshot was last known to be current.
     confirmed_at: AtomicU64,
+}
+
+/// Where versions come from.
+enum Source {
+    Store(Arc<Store>),
+    Folder(Arc<Folder>),
 }
 
 struct Refresh {
@@ -52,23 +65,44 @@ struct Refresh {
 impl Registry {
     /// Starts from what `copy` last knew, or else with no models. [`Self::refresh`] brings it up to date.
     pub fn new(store: Arc<Store>, memory: &Budget, copy: Option<LocalCopy>) -> Result<Self> {
-        let started = Instant::now();
         let known = copy.as_ref().and_then(LocalCopy::read_snapshot);
         let started_from_copy = known.is_some();
-        let known = known.unwrap_or_default();
+        let ledger = Ledger::new(Some(store.clone()));
+        let registry = Self::starting_at(known.unwrap_or_default(), Source::Store(store), ledger, memory)?;
+        Ok(Self { copy, started_from_copy, ..registry })
+    }
+
+    /// Serves the exports in a folder, and keeps nothing. Fails unless there is one, and all are sound.
+    pub fn of_folder(path: &Path, memory: &Budget) -> Result<Self> {
+        let bad_exports = Counter::default();
+        let (folder, snapshot) = Folder::open(path, bad_exports.clone())?;
+        let registry = Self::starting_at(snapshot, Source::Folder(Arc::new(folder)), Ledger::new(None), memory)?;
+        Ok(Self { bad_exports, ..registry })
+    }
+
+    fn starting_at(snapshot: Snapshot, source: Source, ledger: Ledger, memory: &Budget) -> Result<Self> {
+        let started = Instant::now();
         let cache = Cache::new(memory)?;
-        cache.follow(&known);
+        cache.follow(&snapshot);
         Ok(Self {
-            ledger: Arc::new(Ledger::new(store.clone())),
-            store,
-            snapshot: ArcSwap::from_pointee(known),
+            source,
+            snapshot: ArcSwap::from_pointee(snapshot),
             cache,
-            copy,
-            started_from_copy,
+            copy: None,
+            started_from_copy: false,
+            ledger: Arc::new(ledger),
+            bad_exports: Counter::default(),
             last_refresh: Refresh { began: started, outcome: Ok(()) }.into(),
             started,
             confirmed_at: AtomicU64::new(0),
         })
+    }
+
+    fn store(&self) -> Result<&Store> {
+        match &self.source {
+            Source::Store(store) => Ok(store),
+            Source::Folder(_) => fail!(NotFound, "this server scores from a folder of exports, and keeps nothing"),
+        }
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
@@ -88,8 +122,9 @@ impl Registry {
 
     /// Whether the database has changes that the snapshot lacks. This does not wait for a refresh that is stuck.
     pub async fn is_behind(&self) -> Result<bool> {
+        let Source::Store(store) = &self.source else { return Ok(false) };
         let snapshot = self.snapshot();
-        let events = match self.store.events(snapshot.revision(), 2).await {
+        let events = match store.events(snapshot.revision(), 2).await {
             Ok(events) => events,
             // The database answers, with something that this replica cannot follow.
             Err(error) if matches!(error.code, Code::Internal | Code::Conflict) => return Ok(true),
@@ -128,7 +163,7 @@ impl Registry {
     async fn load(&self, slot: &Arc<Slot>) -> Result<Arc<Served>> {
         let served = match self.load_from_copy(slot).await? {
             Some(served) => served,
-            None => self.load_from_store(slot).await?,
+            None => self.cache.compile(slot, self.document(slot).await?, self.ledger.clone()).await?,
         };
         self.cache.insert(slot, served.clone());
         Ok(served)
@@ -147,11 +182,14 @@ impl Registry {
         Ok(None)
     }
 
-    async fn load_from_store(&self, slot: &Arc<Slot>) -> Result<Arc<Served>> {
-        let Some(document) = unless_slow(self.store.document(&slot.name, slot.version)).await? else {
-            fail!(NotFound, "{}@{} has just been deleted", slot.name, slot.version);
-        };
-        self.cache.compile(slot, document, self.ledger.clone()).await
+    async fn document(&self, slot: &Slot) -> Result<String> {
+        if let Some(file) = &slot.file {
+            return Ok(file.document.clone());
+        }
+        match unless_slow(self.store()?.document(&slot.name, slot.version)).await? {
+            Some(document) => Ok(document),
+            None => fail!(NotFound, "{}@{} has just been deleted", slot.name, slot.version),
+        }
     }
 
     /// Returns with everything that was committed before the call. Callers that wait together share one query.
@@ -167,36 +205,44 @@ impl Registry {
 
     async fn catch_up(&self) -> Result<()> {
         let began = self.started.elapsed();
-        if let Some(next) = self.read_changes(&self.snapshot()).await? {
+        let current = self.snapshot();
+        let next = match &self.source {
+            Source::Store(store) => read_changes(store, &current).await?,
+            Source::Folder(folder) => {
+                let folder = folder.clone();
+                tokio::task::spawn_blocking(move || folder.read_changes(&current)).await.map_err(Error::internal)?
+            }
+        };
+        if let Some(next) = next {
             self.cache.follow(&next);
             self.snapshot.store(Arc::new(next));
         }
         self.confirmed_at.store(began.as_millis() as u64, Relaxed);
         if let Some(copy) = &self.copy {
-            copy.update(&self.store, self.snapshot()).await;
+            copy.update(self.store()?, self.snapshot()).await;
         }
         Ok(())
     }
+}
 
-    /// The snapshot that follows `current`, unless nothing has changed.
-    async fn read_changes(&self, current: &Snapshot) -> Result<Option<Snapshot>> {
-        let mut events = self.store.events(current.revision(), EVENTS_AT_ONCE).await?;
-        let mut next = if !current.leads_to(&events) {
-            tracing::warn!("the database's history has been rewritten, as by a restore; loading every model again");
-            events = self.store.events(0, EVENTS_AT_ONCE).await?;
-            Snapshot::default()
-        } else if events.iter().any(|event| event.revision > current.revision()) {
-            current.clone()
-        } else {
-            return Ok(None);
-        };
-        loop {
-            next.apply(&events);
-            if events.len() < EVENTS_AT_ONCE {
-                return Ok(Some(next));
-            }
-            events = self.store.events(next.revision(), EVENTS_AT_ONCE).await?;
+/// The snapshot that follows `current`, unless nothing has changed.
+async fn read_changes(store: &Store, current: &Snapshot) -> Result<Option<Snapshot>> {
+    let mut events = store.events(current.revision(), EVENTS_AT_ONCE).await?;
+    let mut next = if !current.leads_to(&events) {
+        tracing::warn!("the database's history has been rewritten, as by a restore; loading every model again");
+        events = store.events(0, EVENTS_AT_ONCE).await?;
+        Snapshot::default()
+    } else if events.iter().any(|event| event.revision > current.revision()) {
+        current.clone()
+    } else {
+        return Ok(None);
+    };
+    loop {
+        next.apply(&events);
+        if events.len() < EVENTS_AT_ONCE {
+            return Ok(Some(next));
         }
+        events = store.events(next.revision(), EVENTS_AT_ONCE).await?;
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use arc_swap::ArcSwapOption;
 use serde::{Deserialize, Serialize};
 
+use super::folder::FileCopy;
 use super::{Reference, Selector, Served};
 use crate::base::{Result, fail};
 use crate::store::{Action, Event, LIVE, LogSetting};
@@ -19,6 +20,9 @@ pub struct Snapshot {
     pub logs: BTreeMap<String, Arc<LogSetting>>,
     /// The last event that it holds.
     latest: Option<EventId>,
+    /// Whether its models are the files of a folder, so that nobody can fit one.
+    #[serde(skip)]
+    is_of_folder: bool,
 }
 
 /// A model with at least one version.
@@ -48,6 +52,15 @@ pub struct Slot {
     /// Whether its document is in the data dir.
     #[serde(skip)]
     pub(super) is_copied: AtomicBool,
+    /// `None` unless it comes from a folder of exports.
+    #[serde(skip)]
+    pub(super) file: Option<FileCopy>,
+}
+
+impl Slot {
+    pub(super) fn of_file(name: &str, version: i64, file: FileCopy) -> Self {
+        Self { name: name.into(), version, file: Some(file), ..Self::default() }
+    }
 }
 
 /// Tells an event from one that got the same revision after the database was restored.
@@ -106,6 +119,10 @@ impl Entry {
 }
 
 impl Snapshot {
+    pub(super) fn of_folder(models: BTreeMap<String, Arc<Entry>>) -> Self {
+        Self { models, is_of_folder: true, ..Self::default() }
+    }
+
     pub(super) fn revision(&self) -> i64 {
         self.latest.as_ref().map_or(0, |event| event.revision)
     }
@@ -152,6 +169,7 @@ impl Snapshot {
     pub fn entry(&self, name: &str) -> Result<&Arc<Entry>> {
         match self.models.get(name) {
             Some(entry) => Ok(entry),
+            None if self.is_of_folder => fail!(NotFound, "there is no model {name}; see GET /v1/models"),
             None => fail!(
                 NotFound,
                 "there is no model {name}; fit it with POST /v1/models/{name}/fit, or see GET /v1/models"

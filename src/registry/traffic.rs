@@ -74,14 +74,15 @@ struct VersionKey {
 
 /// Where the versions' counts go.
 pub struct Ledger {
-    store: Arc<Store>,
+    /// `None` where the counts are only for the metrics.
+    store: Option<Arc<Store>>,
     predictions: ByModel,
     refusals: ByModel,
     last_day: Mutex<BTreeMap<VersionKey, LastDay>>,
 }
 
 impl Ledger {
-    pub fn new(store: Arc<Store>) -> Self {
+    pub fn new(store: Option<Arc<Store>>) -> Self {
         Self { store, predictions: ByModel::default(), refusals: ByModel::default(), last_day: Mutex::default() }
     }
 
@@ -94,7 +95,9 @@ impl Ledger {
             if let Ok(scorer) = served.scorer() {
                 lock(&self.last_day).entry(key).or_default().add(scorer, &traffic, Instant::now());
             }
-            self.store.count_traffic(&served.name, served.version, &traffic);
+            if let Some(store) = &self.store {
+                store.count_traffic(&served.name, served.version, &traffic);
+            }
         }
         let refused = served.counters.refused_rows.swap(0, Relaxed);
         if rows + refused > 0 {
@@ -137,7 +140,10 @@ impl Registry {
 
     pub async fn save_traffic(&self) -> Result<()> {
         self.collect_traffic();
-        self.store.save_traffic().await
+        match &self.ledger.store {
+            Some(store) => store.save_traffic().await,
+            None => Ok(()),
+        }
     }
 
     /// Of those days' traffic, on all replicas.
@@ -145,7 +151,7 @@ impl Registry {
         let scorer = served.scorer()?;
         let baseline = scorer.require_baseline()?;
         self.save_traffic().await?;
-        let traffic = self.store.traffic_in(&served.name, served.version, days).await?;
+        let traffic = self.store()?.traffic_in(&served.name, served.version, days).await?;
         let counts: Vec<_> = traffic.counts.iter().map(|count| *count as f64).collect();
         Ok(drift(scorer, baseline, &counts, traffic.rows))
     }

@@ -1,5 +1,8 @@
 //! Turns scored tiles into a caller's answers, and keeps the tally that monitoring takes.
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 use super::tile::RowState;
 use super::value::Flag;
 use super::{Level, Prediction, Scorer, Tile};
@@ -14,10 +17,29 @@ pub const PROBABILITY_UNITS: f64 = 1e9;
 /// What a caller wants of a prediction, and may be shown.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ask {
-    pub explain: bool,
+    pub explain: Explain,
     /// The decision log is to keep the prediction, with its record and its reasons.
     pub is_logged: bool,
     pub audience: Audience,
+}
+
+/// `true` explains a prediction in full, and `reasons` leaves out the contributions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub enum Explain {
+    #[default]
+    #[serde(rename = "false")]
+    Nothing,
+    #[serde(rename = "reasons")]
+    Reasons,
+    #[serde(rename = "true", alias = "on")]
+    Everything,
+}
+
+impl Explain {
+    #[inline]
+    pub fn gives_reasons(self) -> bool {
+        self != Self::Nothing
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -53,21 +53,24 @@ impl Prediction<'_> {
 
     #[inline]
     fn write_explanation(&self, out: &mut Vec<u8>) {
-        let (Some(log_odds), Some(contributions)) = (self.log_odds, self.contributions) else { return };
-        let features = contributions.features();
+        let Some(log_odds) = self.log_odds else { return };
+        let features = &self.tile.scorer.features;
         out.extend_from_slice(b",\"log_odds\":");
         write_number(out, log_odds);
 
-        out.extend_from_slice(b",\"contributions\":{");
-        for (at, feature) in features.iter().enumerate() {
-            if at > 0 {
-                out.push(b',');
+        if let Some(contributions) = self.contributions {
+            out.extend_from_slice(b",\"contributions\":{");
+            for (at, feature) in features.iter().enumerate() {
+                if at > 0 {
+                    out.push(b',');
+                }
+                out.extend_from_slice(&feature.json.key);
+                write_number(out, contributions.of(at));
             }
-            out.extend_from_slice(&feature.json.key);
-            write_number(out, contributions.of(at));
+            out.push(b'}');
         }
 
-        out.extend_from_slice(b"},\"reasons\":[");
+        out.extend_from_slice(b",\"reasons\":[");
         for (rank, reason) in self.reasons.iter().flatten().enumerate() {
             if rank > 0 {
                 out.push(b',');
@@ -96,7 +99,7 @@ fn write_any(out: &mut Vec<u8>, value: &impl serde::Serialize) {
 mod tests {
     use serde_json::json;
 
-    use crate::scoring::{Ask, Scorer, json};
+    use crate::scoring::{Ask, Explain, Scorer, json};
     use crate::{Allowance, Budget, Control, ReadOptions, Table, fit, ingest};
 
     #[test]
@@ -113,7 +116,7 @@ mod tests {
         let scorer = Scorer::new(&model.unwrap()).unwrap();
         let records = br#"[{"age":19,"income":9000,"debt_ratio":0.9,"late_payments":4,"housing":"boat"},
             {"age":70,"income":200000,"debt_ratio":0.01,"late_payments":0,"housing":"own"}]"#;
-        for explain in [false, true] {
+        for explain in [Explain::Nothing, Explain::Reasons, Explain::Everything] {
             let tally = json::score(&scorer, records, Ask { explain, ..Ask::default() }, |prediction| {
                 let mut written = Vec::new();
                 prediction.write_json(&mut written);

@@ -30,7 +30,7 @@ mod term;
 mod tile;
 mod value;
 
-pub use answers::{Ask, Audience, PROBABILITY_UNITS, Refusal, Tally};
+pub use answers::{Ask, Audience, Explain, PROBABILITY_UNITS, Refusal, Tally};
 pub use bands::{BandCounter, Edges};
 pub use curve::Curve;
 pub use derived::DerivedValue;

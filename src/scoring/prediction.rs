@@ -4,9 +4,8 @@ use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
 use super::reasons::{self, Reason};
-use super::scorer::ScoredFeature;
 use super::tile::RowState;
-use super::{Scorer, Tile};
+use super::{Explain, Scorer, Tile};
 use crate::model::{Decision, grade_of};
 
 /// p(Y=1|x) for log-odds θᵀx, with the same bits on every processor.
@@ -113,16 +112,16 @@ impl<'a> Prediction<'a> {
         let log_odds = tile.log_odds()[row];
         let probability = sigmoid(log_odds);
         let score = scorer.points.map(|points| points.score(log_odds));
-        let contributions = tile.shows_contributions().then_some(Contributions { tile, row });
+        let shown = tile.shown();
         Self {
             probability,
             // Whole points sum to a whole number, which the way through the log-odds misses by a rounding error.
             score: if scorer.whole_points { score.map(f64::round) } else { score },
             grade: grade_of(probability, &scorer.grades).map(|at| &*scorer.grades[at].name),
             decision: scorer.cutoff.map(|cutoff| Decision::at(probability, cutoff)),
-            log_odds: contributions.map(|_| log_odds),
-            contributions,
-            reasons: contributions.map(|_| reasons::worst(scorer, |feature| tile.contribution(feature, row))),
+            log_odds: shown.gives_reasons().then_some(log_odds),
+            contributions: (shown == Explain::Everything).then_some(Contributions { tile, row }),
+            reasons: shown.gives_reasons().then(|| reasons::worst(scorer, |feature| tile.contribution(feature, row))),
             warnings: if tile.states()[row] == RowState::Warned { warnings(tile, row) } else { Vec::new() },
             tile,
             row,
@@ -147,10 +146,6 @@ pub struct Contributions<'a> {
 }
 
 impl<'a> Contributions<'a> {
-    pub(super) fn features(self) -> &'a [ScoredFeature] {
-        &self.tile.scorer.features
-    }
-
     /// By the feature's position.
     #[inline]
     pub(super) fn of(self, feature: usize) -> f64 {
@@ -159,7 +154,7 @@ impl<'a> Contributions<'a> {
 
     /// Each feature's name and contribution.
     pub fn each(self) -> impl Iterator<Item = (&'a str, f64)> {
-        self.features().iter().enumerate().map(move |(at, feature)| (&*feature.name, self.of(at)))
+        self.tile.scorer.features.iter().enumerate().map(move |(at, feature)| (&*feature.name, self.of(at)))
     }
 }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::answers::SlotCount;
 use super::record::UnusedCells;
 use super::value::{Flag, Value};
-use super::{Ask, PairTerm, Scorer, Term};
+use super::{Ask, Explain, PairTerm, Scorer, Term};
 use crate::base::simd::vectorised;
 use crate::cell::number::Units;
 use crate::cell::{Cell, Policy};
@@ -49,8 +49,8 @@ pub struct Tile<'a> {
     pair_column: Vec<f64>,
     /// A column for each feature. Empty unless the scores are to be explained.
     contributions: Vec<f64>,
-    /// False if the contributions are only for the decision log.
-    shows_contributions: bool,
+    /// What its predictions show. The contributions may be there only for the decision log.
+    shown: Explain,
     /// `None` unless the rows are to be logged.
     unused_cells: Option<UnusedCells>,
     folded: String,
@@ -81,7 +81,7 @@ impl<'a> Tile<'a> {
             term_column: vec![0.0; most_rows],
             pair_column: vec![0.0; if scorer.pairs.is_empty() { 0 } else { most_rows }],
             contributions: vec![0.0; if explain { scorer.features.len() * stride } else { 0 }],
-            shows_contributions: explain,
+            shown: Explain::Nothing,
             unused_cells: None,
             folded: String::new(),
             scratch: Scratch::default(),
@@ -91,8 +91,8 @@ impl<'a> Tile<'a> {
     /// A tile whose predictions have what the caller and the decision log want of them.
     #[inline]
     pub fn answering(scorer: &'a Scorer, policy: &'a Policy, most_rows: usize, ask: Ask) -> Self {
-        let mut tile = Self::new(scorer, policy, most_rows, ask.explain || ask.is_logged);
-        tile.shows_contributions = ask.explain;
+        let mut tile = Self::new(scorer, policy, most_rows, ask.explain.gives_reasons() || ask.is_logged);
+        tile.shown = ask.explain;
         tile.unused_cells = ask.is_logged.then(UnusedCells::default);
         tile
     }
@@ -382,8 +382,8 @@ impl<'a> Tile<'a> {
         !self.contributions.is_empty()
     }
 
-    pub fn shows_contributions(&self) -> bool {
-        self.shows_contributions && self.is_explained()
+    pub fn shown(&self) -> Explain {
+        if self.is_explained() { self.shown } else { Explain::Nothing }
     }
 
     /// An input as the model read it, in a tile whose rows are logged. What it could not use is given as it was sent.

@@ -12,6 +12,7 @@ use super::{Caller, Payload, ScoreRequest, Service};
 use crate::base::{Error, Result};
 use crate::model::Drift;
 use crate::registry::{Reference, Served};
+use crate::scoring::Explain;
 use crate::store::{Dataset, Days, Event, Job, Page};
 
 /// The days that drift covers unless the caller says otherwise.
@@ -116,7 +117,7 @@ impl Service {
 
     /// Scores one record, with its reasons if the version can give any. It is neither counted for drift nor logged.
     pub async fn try_record(&self, caller: &'static Caller, served: Arc<Served>, record: &Value) -> Result<Value> {
-        let explain = served.scorer()?.require_explanations().is_ok();
+        let explain = served.scorer()?.require_explanations().map_or(Explain::Nothing, |()| Explain::Everything);
         let request = ScoreRequest { served, caller, explain, monitor: false, log: None };
         let answer = self.score_json(request, Payload::Small(record.to_string().into())).await?;
         serde_json::from_slice(&answer).map_err(Error::internal)

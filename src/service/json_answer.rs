@@ -12,7 +12,7 @@ pub(super) fn write_json_answer(
 ) -> Result<Tally, Refusal> {
     let served = &request.served;
     let scorer = served.scorer()?;
-    if request.explain {
+    if request.explain.gives_reasons() {
         scorer.require_explanations()?;
     }
     let mut keys = request.log.as_ref().map(|log| DecisionKeys::from_json(body, &log.key)).transpose()?;

@@ -50,7 +50,7 @@ pub struct RouteMeter {
 }
 
 impl Metrics {
-    pub(super) fn new(registry: &Registry, jobs: &Jobs) -> Self {
+    pub(super) fn new(registry: &Registry, jobs: Option<&Jobs>) -> Self {
         let mut all = Self::default();
         let mut exported = prometheus_client::registry::Registry::with_prefix("logitd");
         exported.register("http_requests", "Requests answered", all.requests.clone());
@@ -67,9 +67,17 @@ impl Metrics {
             all.score_psi.clone(),
         );
         exported.register("mean_probability", "Of the live version over the last day", all.mean_probability.clone());
-        exported.register("jobs", "Jobs that this replica ran", jobs.outcomes.clone());
-        exported.register("jobs_queued", "Jobs that wait, on all replicas", all.queued_jobs.clone());
-        exported.register("jobs_running", "Jobs that run, on all replicas", all.running_jobs.clone());
+        if let Some(jobs) = jobs {
+            exported.register("jobs", "Jobs that this replica ran", jobs.outcomes.clone());
+            exported.register("jobs_queued", "Jobs that wait, on all replicas", all.queued_jobs.clone());
+            exported.register("jobs_running", "Jobs that run, on all replicas", all.running_jobs.clone());
+        } else {
+            exported.register(
+                "bad_exports",
+                "Changes to the folder that could not be served",
+                registry.bad_exports.clone(),
+            );
+        }
         exported.register("model_versions", "Versions that this replica can score", all.versions.clone());
         exported.register(
             "snapshot_age_seconds",
@@ -95,7 +103,9 @@ impl Service {
     /// In the OpenMetrics text format. While the database is down, the queue's figures are the last that were known.
     pub async fn render_metrics(&self) -> Result<String> {
         let metrics = &self.metrics;
-        if let Ok(Ok(jobs)) = tokio::time::timeout(QUEUE_TIMEOUT, self.store.unfinished_jobs()).await {
+        if let Some(store) = self.store.if_present()
+            && let Ok(Ok(jobs)) = tokio::time::timeout(QUEUE_TIMEOUT, store.unfinished_jobs()).await
+        {
             metrics.queued_jobs.set(jobs.queued);
             metrics.running_jobs.set(jobs.running);
         }

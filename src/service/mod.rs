@@ -16,6 +16,7 @@ mod models;
 mod outcomes;
 mod revisions;
 mod score;
+mod stateful;
 mod temporary;
 mod upkeep;
 
@@ -32,6 +33,7 @@ pub use keys::{KeyOptions, Keys, SESSION_LENGTH};
 pub use limits::Limits;
 pub use metrics::{Metrics, RouteMeter};
 pub use score::{FileScoreRequest, Payload, ScoreRequest};
+use stateful::Stateful;
 pub use temporary::Temporary;
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
@@ -48,9 +50,9 @@ const PROBE_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// There is one for the life of the process.
 pub struct Service {
-    pub store: Arc<Store>,
+    pub store: Stateful<Arc<Store>>,
     pub registry: Arc<Registry>,
-    pub jobs: Jobs,
+    pub jobs: Stateful<Jobs>,
     pub keys: Keys,
     pub limits: Limits,
     pub admission: Admission,
@@ -63,8 +65,9 @@ pub struct Service {
 }
 
 impl Service {
+    /// Without a store it can only score.
     pub fn new(
-        store: Arc<Store>,
+        store: Option<Arc<Store>>,
         registry: Arc<Registry>,
         keys: Keys,
         limits: Limits,
@@ -72,13 +75,15 @@ impl Service {
     ) -> Result<Self> {
         let stopping = CancellationToken::new();
         let memory = admission.memory().clone();
-        let jobs = Jobs::new(store.clone(), registry.clone(), memory, limits.max_queued_jobs, stopping.clone());
-        let metrics = Metrics::new(&registry, &jobs);
+        let jobs = store
+            .clone()
+            .map(|store| Jobs::new(store, registry.clone(), memory, limits.max_queued_jobs, stopping.clone()));
+        let metrics = Metrics::new(&registry, jobs.as_ref());
         let management = Builder::new_multi_thread().worker_threads(2).thread_name("manage").enable_all().build();
         Ok(Self {
-            store,
+            store: Stateful(store),
             registry,
-            jobs,
+            jobs: Stateful(jobs),
             keys,
             limits,
             admission,

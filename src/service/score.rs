@@ -10,7 +10,7 @@ use super::json_answer::write_json_answer;
 use super::{AnswerBuffer, Caller, Role, Service, Task};
 use crate::base::{Error, Reservation, Result};
 use crate::registry::Served;
-use crate::scoring::{AnswerFormat, Ask, FileLog, FileOutcome, FileRequest, Refusal, Tally, score_file};
+use crate::scoring::{AnswerFormat, Ask, Explain, FileLog, FileOutcome, FileRequest, Refusal, Tally, score_file};
 use crate::store::{DecisionSource, DraftDecisions, LogSetting};
 use crate::table::{Allowance, InputFile, ReadOptions};
 
@@ -19,7 +19,7 @@ use crate::table::{Allowance, InputFile, ReadOptions};
 pub struct ScoreRequest {
     pub served: Arc<Served>,
     pub caller: &'static Caller,
-    pub explain: bool,
+    pub explain: Explain,
     /// Whether the caller calls these records live traffic.
     pub monitor: bool,
     /// The log's setting, if these records are to be logged.
@@ -83,7 +83,7 @@ impl Service {
         &self,
         served: Arc<Served>,
         caller: &'static Caller,
-        explain: bool,
+        explain: Explain,
         monitor: bool,
     ) -> ScoreRequest {
         let mut request = ScoreRequest { served, caller, explain, monitor, log: None };

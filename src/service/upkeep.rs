@@ -6,7 +6,7 @@ use super::Service;
 use crate::base::Result;
 
 const FOLLOW_SHARED: Duration = Duration::from_millis(200);
-/// With SQLite every change is this process's own, so polling only covers a request that was dropped midway.
+/// For a folder of exports, and for SQLite, where polling only covers a request that was dropped midway.
 const FOLLOW_ALONE: Duration = Duration::from_millis(800);
 const SAVE_TRAFFIC: Duration = Duration::from_secs(3);
 const SHIP_DECISIONS: Duration = Duration::from_secs(2);
@@ -17,14 +17,19 @@ impl Service {
     /// Follows the registry, saves drift counts and decisions, and sweeps. It never ends, so that a request in flight at a stop is
     /// still served from a current snapshot.
     pub async fn upkeep(&'static self) {
-        // These move many bytes, so they stay off the control thread.
-        self.management.spawn(repeat("storing decisions", SHIP_DECISIONS, || self.store.ship_decisions()));
-        self.management.spawn(repeat("tidying the decision log", TIDY_DECISIONS, || self.store.tidy_decisions()));
-        let follow = if self.store.is_shared() { FOLLOW_SHARED } else { FOLLOW_ALONE };
+        let mut follow = FOLLOW_ALONE;
+        if let Some(store) = self.store.if_present() {
+            // These move many bytes, so they stay off the control thread.
+            self.management.spawn(repeat("storing decisions", SHIP_DECISIONS, || store.ship_decisions()));
+            self.management.spawn(repeat("tidying the decision log", TIDY_DECISIONS, || store.tidy_decisions()));
+            tokio::spawn(repeat("sweeping", SWEEP, || self.sweep()));
+            if store.is_shared() {
+                follow = FOLLOW_SHARED;
+            }
+        }
         tokio::join!(
             repeat("following the registry", follow, || self.registry.refresh()),
             repeat("saving drift counts", SAVE_TRAFFIC, || self.registry.save_traffic()),
-            repeat("sweeping", SWEEP, || self.sweep()),
         );
     }
 

@@ -8,11 +8,13 @@ use reqwest::Method;
 use super::api::Api;
 use super::download::save;
 use super::errors::broken_answer;
+use super::predict::explain;
 use super::summary;
 use super::terminal::note;
 use super::upload::send_file;
 use crate::base::{Result, fail};
 use crate::registry::Reference;
+use crate::scoring::Explain;
 
 #[derive(clap::Args)]
 pub struct Report {
@@ -69,9 +71,8 @@ struct SqlFlags {
     #[arg(long)]
     table: Option<String>,
     /// Adds the four reasons as columns.
-    #[arg(long)]
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    explain: bool,
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = explain, value_name = "reasons")]
+    explain: Option<Explain>,
     /// Goes before the name of each column that the query adds.
     #[arg(long)]
     prefix: Option<String>,

@@ -11,6 +11,7 @@ mod exchange;
 mod fit;
 mod flags;
 mod jobs;
+mod local;
 mod models;
 mod parts;
 mod predict;
@@ -64,7 +65,7 @@ pub enum Command {
     /// Exit with 0 if the server on this machine is ready, as a container's health check.
     Health {
         /// The address that the server was given.
-        #[arg(long, env = "LOGITD_LISTEN", default_value = "127.0.0.1:8080", value_parser = super::serve::address, value_name = "ADDRESS")]
+        #[arg(long, env = "LOGITD_LISTEN", default_value = "127.0.0.1", value_parser = super::address::parse, value_name = "ADDRESS")]
         listen: std::net::SocketAddr,
     },
 }

@@ -42,6 +42,11 @@ impl Parts {
         Ok(Self { boundary: uuid::Uuid::now_v7().simple().to_string(), files })
     }
 
+    /// Each part's name and path.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.files.iter().map(|file| (file.name.as_str(), file.path.as_path()))
+    }
+
     pub fn content_type(&self) -> String {
         format!("multipart/form-data; boundary={}", self.boundary)
     }

@@ -4,15 +4,19 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use futures_util::{TryStreamExt, stream};
 use reqwest::{RequestBuilder, Response};
+use tokio_util::io::ReaderStream;
 
 use super::api::Api;
-use super::download::save;
-use super::errors::broken_answer;
+use super::download::{save, save_chunks};
+use super::errors::{broken_answer, local_error};
+use super::local::LocalModel;
 use super::terminal::{note, print_json};
 use super::upload::{file_request, send_file, send_table};
 use crate::base::{Result, fail};
 use crate::report::figures::count;
+use crate::scoring::{AnswerFormat, Explain};
 use crate::table::ReadOptions;
 
 /// The exit code when the file was written, and some of its rows were not scored.
@@ -20,16 +24,16 @@ const SOME_REFUSED: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Predict {
-    /// A name for its live version, or name@version.
+    /// A name for its live version, or name@version. The path of a JSON export, such as ./credit.json, needs no server.
     model: String,
     /// A table in any format that logitd reads, or a folder of its parts. By default standard input. With --json: a JSON record or an array of them.
     file: Option<PathBuf>,
     /// A column to copy into the output, such as an id. Repeatable.
     #[arg(long, value_name = "COLUMN", conflicts_with = "json")]
     keep: Vec<String>,
-    /// Adds the log-odds, the reasons and the contributions.
-    #[arg(long)]
-    explain: bool,
+    /// Adds the log-odds, the reasons and the contributions. --explain=reasons leaves out the contributions.
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = explain, value_name = "reasons")]
+    explain: Option<Explain>,
     /// Counts the rows as live traffic, for drift. With --json they always are.
     #[arg(long)]
     monitor: bool,
@@ -45,8 +49,14 @@ pub struct Predict {
     api: Api,
 }
 
+/// Reads the value of `--explain`.
+pub fn explain(text: &str) -> Result<Explain, &'static str> {
+    serde_json::from_value(text.into()).or(Err("give --explain alone, or --explain=reasons"))
+}
+
 impl Predict {
     pub async fn run(self) -> Result<ExitCode> {
+        let local = self.local_model()?;
         if self.file.is_none() && std::io::stdin().is_terminal() {
             fail!(
                 InvalidOptions,
@@ -54,12 +64,47 @@ impl Predict {
             );
         }
         let file = self.file.as_deref().unwrap_or(Path::new("-"));
-        if self.api.json { self.score_records(file).await } else { self.score_file(file).await }
+        if self.wants_parquet() && self.output.is_none() && std::io::stdout().is_terminal() {
+            fail!(InvalidOptions, "a terminal cannot show Parquet; add --output scored.parquet");
+        }
+        match local {
+            Some(model) if self.api.json => self.score_records_here(&model, file).await,
+            Some(model) => self.score_file_here(&model, file).await,
+            None if self.api.json => self.score_records(file).await,
+            None => self.score_file(file).await,
+        }
+    }
+
+    /// `None` unless the model is a path, which no name can be taken for.
+    fn local_model(&self) -> Result<Option<LocalModel>> {
+        if !self.model.contains(std::path::is_separator) {
+            return Ok(None);
+        }
+        if self.monitor {
+            fail!(InvalidOptions, "--monitor counts rows on a server; leave it out to score with an export");
+        }
+        LocalModel::open(Path::new(&self.model), self.explain.unwrap_or_default()).map(Some)
+    }
+
+    async fn score_records_here(&self, model: &LocalModel, file: &Path) -> Result<ExitCode> {
+        let answer = model.score_records(file)?;
+        match &self.output {
+            Some(path) => save_chunks(stream::iter([Ok(answer.to_string().into())]), Some(path)).await?,
+            None => print_json(&answer)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    async fn score_file_here(&self, model: &LocalModel, file: &Path) -> Result<ExitCode> {
+        let format = if self.wants_parquet() { AnswerFormat::Parquet } else { AnswerFormat::Csv };
+        let (scored, outcome) = model.score_table(file, &self.reading, &self.keep, format)?;
+        let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(scored), 1 << 20).map_err(local_error);
+        save_chunks(chunks, self.output.as_deref()).await?;
+        Ok(RowCounts { scored: outcome.tally.rows, refused: outcome.tally.refused, skipped: outcome.skipped }.report())
     }
 
     fn request(&self, path: &[&str]) -> Result<RequestBuilder> {
-        let request = file_request(&self.api, path, &self.reading)?;
-        Ok(if self.explain { request.query(&[("explain", true)]) } else { request })
+        Ok(file_request(&self.api, path, &self.reading)?.query(&[("explain", self.explain)]))
     }
 
     fn wants_parquet(&self) -> bool {
@@ -88,9 +133,6 @@ impl Predict {
             request = request.query(&[("monitor", true)]);
         }
         if self.wants_parquet() {
-            if self.output.is_none() && std::io::stdout().is_terminal() {
-                fail!(InvalidOptions, "a terminal cannot show Parquet; add --output scored.parquet");
-            }
             request = request.query(&[("format", "parquet")]);
         }
         let response = send_table(&self.api, request, file).await?;
@@ -98,16 +140,29 @@ impl Predict {
         let refused = row_count(&response, "logitd-rows-refused");
         let skipped = row_count(&response, "logitd-rows-skipped");
         save(response, self.output.as_deref()).await?;
+        Ok(RowCounts { scored, refused, skipped }.report())
+    }
+}
 
+struct RowCounts {
+    scored: u64,
+    refused: u64,
+    skipped: u64,
+}
+
+impl RowCounts {
+    /// Says what was not scored, and gives the exit code.
+    fn report(self) -> ExitCode {
+        let Self { scored, refused, skipped } = self;
         if skipped > 0 {
             note(&format!("Lines without data left out: {}.", count(skipped as f64)));
         }
         if refused > 0 {
             let all = count((scored + refused) as f64);
             note(&format!("{} of {all} rows were not scored; the column error says why.", count(refused as f64)));
-            return Ok(SOME_REFUSED.into());
+            return SOME_REFUSED.into();
         }
-        Ok(ExitCode::SUCCESS)
+        ExitCode::SUCCESS
     }
 }
 

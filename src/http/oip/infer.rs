@@ -15,7 +15,7 @@ use crate::http::body::{self, Encoding};
 use crate::http::extract::{Path, Query};
 use crate::http::routes::{Name, WrittenJson};
 use crate::scoring::tensors::{self, Input};
-use crate::scoring::{Output, Refusal, Tally};
+use crate::scoring::{Explain, Output, Refusal, Tally};
 use crate::service::{AnswerBuffer, Caller, Lane, ScoreRequest};
 
 /// The length of the JSON that binary tensors follow, in a request or an answer.
@@ -120,7 +120,7 @@ pub async fn infer(
         ),
     };
     let served = service.find(caller, &target.reference()).await?;
-    let request = service.score_request(served, caller, false, query.monitor.unwrap_or(true));
+    let request = service.score_request(served, caller, Explain::Nothing, query.monitor.unwrap_or(true));
     let write = move |request: &ScoreRequest, body: &[u8], answer: &mut AnswerBuffer| {
         let (json, binary) = body.split_at(json_length);
         write_answer(request, json, binary, answer)

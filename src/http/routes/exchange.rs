@@ -15,6 +15,7 @@ use crate::http::body::{self, Encoding};
 use crate::http::extract::{Path, Query};
 use crate::model::{Model, Version};
 use crate::registry::Reference;
+use crate::scoring::Explain;
 use crate::service::{Caller, Lane};
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
@@ -54,8 +55,9 @@ pub struct Exporting {
     dialect: Option<Dialect>,
     /// The table that the SQL reads, such as `risk.loans`. By default `records`.
     table: Option<String>,
-    /// Whether SQL with a dialect also gives `reason_1` to `reason_4`.
-    explain: Option<bool>,
+    /// With `true` or `reasons`, SQL with a dialect also gives `reason_1` to `reason_4`.
+    #[param(required = false)]
+    explain: Explain,
     /// Goes before the names of the SQL's outputs.
     prefix: Option<String>,
 }
@@ -63,7 +65,7 @@ pub struct Exporting {
 impl Exporting {
     fn into_sql_options(self) -> Result<SqlOptions> {
         let Self { format, dialect, table, explain, prefix } = self;
-        let explain = explain.unwrap_or(false);
+        let explain = explain.gives_reasons();
         if !matches!(format, Format::Sql) && (dialect.is_some() || table.is_some() || explain || prefix.is_some()) {
             fail!(InvalidOptions, "dialect, table, explain and prefix are for SQL; add format=sql, or leave them out");
         }

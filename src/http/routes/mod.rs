@@ -68,6 +68,7 @@ pub fn documented() -> Vec<PathHandlers> {
         routes!(jobs::cancel),
         routes!(jobs::events),
         routes!(predict::predict),
+        routes!(predict::predict_batch),
         routes!(predict::predict_file),
         routes!(predict::schema),
         routes!(models::list_models),

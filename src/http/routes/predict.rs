@@ -10,15 +10,14 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{AnyVersion, FileForm, RawFile, WrittenJson};
-use crate::base::Result;
+use crate::base::{Result, fail};
 use crate::http::ServiceState;
 use crate::http::body::{self, Encoding};
 use crate::http::download::file_body;
 use crate::http::extract::{FileQuery, Path, parse_query};
 use crate::http::spool::receive;
 use crate::registry::Served;
-use crate::scoring::AnswerFormat;
-use crate::scoring::Prediction;
+use crate::scoring::{AnswerFormat, Explain, Prediction, json};
 use crate::service::{Caller, FileScoreRequest, Lane};
 use crate::table::{Allowance, InputFile, ReadOptions};
 
@@ -28,36 +27,29 @@ use crate::table::{Allowance, InputFile, ReadOptions};
 #[expect(dead_code, reason = "only describes a body")]
 pub struct Record(Value);
 
-#[derive(ToSchema)]
-#[serde(untagged)]
-#[expect(dead_code, reason = "only describes a body")]
-enum Records {
-    One(Record),
-    Batch(Vec<Record>),
+#[derive(Serialize, ToSchema)]
+struct ScoredRecord<'a> {
+    model: String,
+    version: i64,
+    #[serde(flatten)]
+    prediction: Prediction<'a>,
 }
 
 #[derive(Serialize, ToSchema)]
-#[serde(untagged)]
-#[expect(dead_code, reason = "only describes what is written as the records are scored")]
-enum Predicted<'a> {
-    /// For an object.
-    One {
-        model: String,
-        version: i64,
-        #[serde(flatten)]
-        prediction: Prediction<'a>,
-    },
-    /// For an array, in its order.
-    Batch { model: String, version: i64, predictions: Vec<Prediction<'a>> },
+struct ScoredBatch<'a> {
+    model: String,
+    version: i64,
+    /// In the order of the records.
+    predictions: Vec<Prediction<'a>>,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct RecordScoring {
-    /// Adds the log-odds, each feature's contribution, and up to four adverse reasons.
+    /// `reasons` adds the log-odds and up to four adverse reasons. `true` also adds each feature's contribution.
     #[param(required = false)]
-    explain: bool,
+    explain: Explain,
     /// Counts the records as live traffic, for drift and the decision log. A read key's never are.
     #[param(required = false, default = true)]
     monitor: bool,
@@ -65,27 +57,41 @@ pub struct RecordScoring {
 
 impl Default for RecordScoring {
     fn default() -> Self {
-        Self { explain: false, monitor: true }
+        Self { explain: Explain::Nothing, monitor: true }
     }
 }
 
-/// Score records
+/// Score a record
 ///
-/// If any record is bad, none is scored, and the 422 lists each bad field.
+/// The 422 lists each bad field. An array is scored here too, and answered as at `predict/batch`.
 #[utoipa::path(post, path = "/v1/models/{model}/predict", tag = "Scoring", params(AnyVersion, RecordScoring),
-    request_body(content = Records, example = json!({"age": 41, "income": 52000, "debt_ratio": 0.3, "late_payments": 0, "housing": "rent"})),
-    responses((status = 200, description = "All from one version.", body = Predicted, example = json!({"model": "demo", "version": 1, "probability": 0.0731}))))]
+    request_body(content = Record, example = json!({"age": 41, "income": 52000, "debt_ratio": 0.3, "late_payments": 0, "housing": "rent"})),
+    responses((status = 200, description = "Its prediction.", body = ScoredRecord, example = json!({"model": "demo", "version": 1, "probability": 0.0731}))))]
 pub async fn predict(State(service): ServiceState, caller: &'static Caller, mut request: Request) -> Result<Response> {
     let query: RecordScoring = request.uri().query().map_or(Ok(RecordScoring::default()), parse_query)?;
     let encoding = Encoding::of(request.headers())?;
     let payload = body::read(service, caller, Lane::Batch, encoding, std::mem::take(request.body_mut())).await?;
     // This borrows the path's `{model}`, where the extractor would allocate.
-    let path = request.uri().path();
-    let reference = path.strip_prefix("/v1/models/").and_then(|rest| rest.strip_suffix("/predict")).unwrap_or_default();
+    let path = request.uri().path().strip_prefix("/v1/models/").unwrap_or_default();
+    let (reference, route) = path.split_once('/').unwrap_or_default();
+    if route == "predict/batch" && !json::is_batch(payload.bytes()) {
+        fail!(MalformedRequest, "the body must be a JSON array of records; one record alone goes to predict");
+    }
     let served = service.find(caller, &percent_encoding::percent_decode_str(reference).decode_utf8_lossy()).await?;
     let request = service.score_request(served, caller, query.explain, query.monitor);
     let answer = service.score_json(request, payload).await?;
     Ok(WrittenJson(answer).into_response())
+}
+
+/// Score a batch
+///
+/// If any record is bad, none is scored, and the 422 lists each bad field.
+// `predict` takes an array too. A generated client can give only one type to a route's answer, so it needs this one.
+#[utoipa::path(post, path = "/v1/models/{model}/predict/batch", tag = "Scoring", params(AnyVersion, RecordScoring),
+    request_body(content = Vec<Record>, example = json!([{"age": 41, "income": 52000, "debt_ratio": 0.3, "late_payments": 0, "housing": "rent"}])),
+    responses((status = 200, description = "All from one version.", body = ScoredBatch, example = json!({"model": "demo", "version": 1, "predictions": [{"probability": 0.0731}]}))))]
+pub async fn predict_batch(service: ServiceState, caller: &'static Caller, request: Request) -> Result<Response> {
+    predict(service, caller, request).await
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -95,9 +101,9 @@ pub struct FileScoring {
     /// A column to copy into the answer, such as an id. Repeatable.
     #[param(required = false)]
     keep: Vec<String>,
-    /// Adds the log-odds, the reasons and the contributions as columns.
+    /// `reasons` adds the log-odds and the reasons as columns. `true` also adds the contributions.
     #[param(required = false)]
-    explain: bool,
+    explain: Explain,
     /// Counts the rows as live traffic, for drift and the decision log.
     #[param(required = false)]
     monitor: bool,
@@ -129,7 +135,7 @@ pub async fn predict_file(
 ) -> Result<Response> {
     let served = service.find(caller, &reference).await?;
     let scorer = served.scorer()?;
-    if query.explain {
+    if query.explain.gives_reasons() {
         scorer.require_explanations()?;
     }
     let scoring = service.score_request(served, caller, query.explain, query.monitor);

@@ -5,7 +5,7 @@ use super::output::{AnswerColumn, AnswerRows, ColumnKind, RowEnding};
 use crate::base::{Result, fail, listed, quoted};
 use crate::cell::{fold, trim};
 use crate::scoring::answers::Answer;
-use crate::scoring::{Output, Prediction, REASONS};
+use crate::scoring::{Explain, Output, Prediction, REASONS};
 use crate::table::source::{Batch, Header};
 
 /// The most bad fields that a row's error names.
@@ -92,12 +92,14 @@ fn prediction_columns(request: &FileRequest) -> Vec<AnswerColumn> {
             Output::Grade | Output::Decision => text(output.name()),
         });
     }
-    if request.ask.explain {
+    if request.ask.explain.gives_reasons() {
         columns.push(number("log_odds"));
         for rank in 1..=REASONS {
             columns.push(text(format!("reason_{rank}")));
             columns.push(text(format!("reason_{rank}_code")));
         }
+    }
+    if request.ask.explain == Explain::Everything {
         columns.extend(scorer.features.iter().map(|feature| number(format!("contribution_{}", feature.name))));
     }
     columns.push(text("warnings"));
