@@ -16,8 +16,22 @@ pub fn check_json_syntax(text: &[u8]) -> Result<()> {
     Ok(())
 }
 
+pub const FORGOTTEN_AT: &str =
+    "only the name of a file was sent; with curl, put @ before it, as in --data-binary @file";
+
+/// Whether a whole body is something like `data/loans.csv`.
+pub fn is_file_name(body: &[u8]) -> bool {
+    let Some((stem, ending)) = str::from_utf8(body).ok().and_then(|text| text.rsplit_once('.')) else { return false };
+    let is_ending =
+        ending.starts_with(|c: char| c.is_ascii_alphabetic()) && ending.chars().all(|c| c.is_ascii_alphanumeric());
+    is_ending && stem.len() < 1000 && !stem.contains([',', ';', '\t', '\n', '\r', '"', '{', '['])
+}
+
 /// Words a syntax error in `text`. Python writes `NaN` for a missing value unless it is told not to, so that gets advice.
 pub fn json_fault(text: &[u8], cause: &serde_json::Error) -> String {
+    if is_file_name(text) {
+        return FORGOTTEN_AT.into();
+    }
     let line = text.split(|byte| *byte == b'\n').nth(cause.line().saturating_sub(1)).unwrap_or_default();
     let (before, after) = line.split_at(cause.column().min(line.len()));
     let word_start = before.iter().rposition(|byte| !byte.is_ascii_alphabetic()).map_or(0, |at| at + 1);

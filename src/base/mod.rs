@@ -21,7 +21,7 @@ use bytesize::ByteSize;
 pub use control::{Control, Progress};
 pub(crate) use error::fail;
 pub use error::{Code, Error, FieldError, Result, listed, quoted};
-pub use json::{check_json_syntax, json_fault, not_json, parse_json, parsed_size};
+pub use json::{FORGOTTEN_AT, check_json_syntax, is_file_name, json_fault, not_json, parse_json, parsed_size};
 pub use random::Random;
 
 /// "1 row", "2 rows".

@@ -1,5 +1,31 @@
 //! Dates in their usual spellings, as yyyymmdd. A time of day is accepted and dropped.
 
+use serde::{Deserialize, Serialize};
+
+/// The hundred years in which a two-digit year lies, by the first of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Century(u16);
+
+impl Century {
+    /// Those that end `years` from now.
+    pub fn ending_in(years: u16) -> Self {
+        let this_year = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).year().unsigned_abs();
+        Self(this_year + years - 99)
+    }
+
+    fn year(self, last_digits: u32) -> u32 {
+        let first = u32::from(self.0);
+        first + (100 + last_digits - first % 100) % 100
+    }
+}
+
+/// That of a dataset or a model that does not name its own.
+impl Default for Century {
+    fn default() -> Self {
+        Self(1970)
+    }
+}
+
 /// What a spelling says about the order of day and month.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
@@ -33,8 +59,18 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
-/// Reads trimmed text.
+/// As [`read_in`], where the century does not matter.
 pub fn read(text: &str) -> Option<(u32, Order)> {
+    read_in(text, Century::default())
+}
+
+/// Whether the text is a date whose year has two digits.
+pub fn has_short_year(text: &str) -> bool {
+    read_in(text, Century(1900)) != read_in(text, Century(2000))
+}
+
+/// Reads trimmed text.
+pub fn read_in(text: &str, century: Century) -> Option<(u32, Order)> {
     use Token::{Digits, Month};
     if !(5..=48).contains(&text.len()) {
         return None;
@@ -49,7 +85,7 @@ pub fn read(text: &str) -> Option<(u32, Order)> {
     let tokens = tokens(text, &mut room)?;
     let year = |value, count| match count {
         4 => Some(value),
-        2 => Some(value + if value < 70 { 2000 } else { 1900 }),
+        2 => Some(century.year(value)),
         _ => None,
     };
     // With dots, as in 01.03.2024, the day always comes first.
@@ -163,6 +199,14 @@ mod tests {
         assert_eq!(read("3/1/2024 9:05 AM"), Some((20_240_301, Order::Either)));
         assert_eq!(read("13/1/24"), Some((20_240_113, Order::DayFirst)));
         assert_eq!(read("2024Q2"), Some((20_240_401, Order::Plain)));
+    }
+
+    #[test]
+    fn a_two_digit_year_lies_in_its_hundred_years() {
+        let years =
+            |century| ["Dec-69", "1/1/70", "01JAN37", "Jan-38"].map(|it| read_in(it, century).unwrap().0 / 10_000);
+        assert_eq!(years(Century(1938)), [1969, 1970, 2037, 1938]);
+        assert_eq!(years(Century::default()), [2069, 1970, 2037, 2038]);
     }
 
     #[test]

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 pub use missing::{MISSING_SPELLINGS, MissingTokens, spells_missing};
 pub use policy::{Parsed, Policy};
 use serde::{Deserialize, Serialize};
-pub use text::{fold, fold_into, trim, words};
+pub use text::{fold, fold_into, spell_out_truth, trim, words};
 use utoipa::ToSchema;
 
 /// A value as its file holds it. Text formats have only `Text`.

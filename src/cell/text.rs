@@ -33,6 +33,15 @@ pub fn fold_into(text: &str, key: &mut String) {
     }
 }
 
+/// Folded text, with PostgreSQL's `t` and `f` as `true` and `false`.
+pub fn spell_out_truth(folded: &str) -> &str {
+    match folded {
+        "t" => "true",
+        "f" => "false",
+        other => other,
+    }
+}
+
 /// The words of a name, split at punctuation and at a change to upper case: `CustomerID` is "customer", "id".
 pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();

@@ -1,10 +1,11 @@
 //! A field that callers send, and the reading of its cells as values. Every source comes through here.
 
-use super::domain::{Dates, Domain, Interval, Levels, level_value};
+use super::domain::{Dates, Domain, Interval, Level, Levels, level_value};
 use super::value::{Flag, Value};
 use crate::cell::decimal::Mark;
 use crate::cell::number::{self, Units};
 use crate::cell::{Cell, Parsed, Policy, spells_missing, trim};
+use crate::table::source::Need;
 
 #[derive(Debug)]
 pub struct Input {
@@ -27,6 +28,17 @@ impl Input {
     /// Whether its cells are read as numbers. Those of any other input are matched as text.
     pub fn takes_numbers(&self) -> bool {
         self.text_levels().is_none() && self.dates().is_none()
+    }
+
+    /// What it takes from a file that can give its column in more than one way.
+    pub fn need(&self) -> Need {
+        let is_number = |level: &Level| number::plain(trim(level.name())).is_some();
+        match self.text_levels() {
+            Some(levels) if levels.levels.iter().all(is_number) => Need::Numbers,
+            Some(_) => Need::Words,
+            None if self.dates().is_some() => Need::Shown,
+            None => Need::Codes,
+        }
     }
 
     pub fn dates(&self) -> Option<&Dates> {

@@ -133,6 +133,14 @@ impl Slots for KeySlot {
     fn misfit(&mut self, _: usize, _: &str) {
         self.state = Err(WRONG_TYPE);
     }
+
+    fn has_nested_keys(&mut self) -> bool {
+        self.folded_field.contains('.')
+    }
+
+    fn reaches_into(&mut self, key: &str) -> bool {
+        self.folded_field.starts_with(&(fold(key) + "."))
+    }
 }
 
 #[cfg(test)]

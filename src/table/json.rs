@@ -11,7 +11,8 @@ use std::borrow::Cow;
 use serde_json::value::RawValue;
 
 use self::keys::{KnownKeys, Lead, REMEMBERED, ShortKey};
-use crate::cell::{Cell, number};
+use crate::base::limits;
+use crate::cell::{Cell, number, trim};
 
 /// The one fault that the reader finds and serde_json's check of syntax does not.
 pub const HALF_A_PAIR: &str = "a string has half of a surrogate pair";
@@ -25,6 +26,76 @@ pub trait Slots {
     fn fill(&mut self, at: usize, cell: Cell);
     /// Takes the text of an array, an object or a number beyond a double.
     fn misfit(&mut self, at: usize, text: &str);
+
+    /// Whether any slot has a key such as `applicant.age`, which may be a field of an inner object.
+    fn has_nested_keys(&mut self) -> bool;
+    /// Whether any field of the object under this key is wanted.
+    fn reaches_into(&mut self, key: &str) -> bool;
+    /// The object under this key is null, and so are its fields.
+    fn null_object(&mut self, _key: &str) {}
+}
+
+/// The slots for the fields of an inner object.
+struct Inner<'a> {
+    slots: &'a mut dyn Slots,
+    key: &'a str,
+}
+
+impl Inner<'_> {
+    fn path(&self, field: &str) -> String {
+        [trim(self.key), trim(field)].join(".")
+    }
+}
+
+impl Slots for Inner<'_> {
+    fn find(&mut self, key: &str) -> Option<usize> {
+        self.slots.find(&self.path(key))
+    }
+
+    fn spelling(&self, _: usize) -> Option<&[u8]> {
+        None
+    }
+
+    fn fill(&mut self, at: usize, cell: Cell) {
+        self.slots.fill(at, cell);
+    }
+
+    fn misfit(&mut self, at: usize, text: &str) {
+        self.slots.misfit(at, text);
+    }
+
+    fn has_nested_keys(&mut self) -> bool {
+        true
+    }
+
+    fn reaches_into(&mut self, key: &str) -> bool {
+        self.slots.reaches_into(&self.path(key))
+    }
+
+    fn null_object(&mut self, key: &str) {
+        self.slots.null_object(&self.path(key));
+    }
+}
+
+/// Reads a field again, from the comma before it, if its value is an object or a null whose fields are wanted.
+#[cold]
+fn inner_fields(field: &str, slots: &mut dyn Slots) -> Option<()> {
+    let mut reader = Reader::new(field);
+    reader.eat(b',');
+    let key = reader.string()?;
+    reader.expect(b':')?;
+    if !slots.reaches_into(&key) {
+        return Some(());
+    }
+    // No column has a longer name, and each inner key would copy it.
+    if key.len() > limits::NAME_BYTES {
+        return Some(());
+    }
+    if reader.eat(b'{') {
+        return reader.fields(&mut Inner { slots, key: &key }, false);
+    }
+    slots.null_object(&key);
+    Some(())
 }
 
 /// A key as JSON, with its colon.
@@ -80,13 +151,13 @@ impl<'a> Reader<'a> {
             if place < self.earlier.len() {
                 place += self.usual_fields(slots, place);
             }
+            let start = self.at;
             let slot = match self.earlier.get(place) {
                 Some(lead) if lead.begins(self.rest()) => {
                     self.at += lead.length;
                     lead.slot
                 }
                 _ => {
-                    let start = self.at;
                     if self.eat(b'}') {
                         return Some(());
                     }
@@ -107,6 +178,11 @@ impl<'a> Reader<'a> {
             match slot {
                 Some(slot) => self.value(slots, slot)?,
                 None => self.skip_value()?,
+            }
+            let taken = &self.text.as_bytes()[..self.at];
+            let may_hold_fields = taken.ends_with(b"}") || slot.is_none() && taken.ends_with(b"null");
+            if may_hold_fields && slots.has_nested_keys() {
+                inner_fields(&self.text[start..self.at], slots)?;
             }
             place += 1;
         }

@@ -18,4 +18,4 @@ pub use moments::Moments;
 pub use overlay::NewColumn;
 pub use reread::{Findings, read_until_settled};
 pub use source::{Allowance, InputFile, ReadOptions};
-pub use summary::{Column, ColumnType, SHOWN_VALUES, StoredDate, Summary};
+pub use summary::{Column, ColumnType, Label, SHOWN_VALUES, StoredDate, Summary};

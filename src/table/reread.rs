@@ -32,12 +32,12 @@ pub fn read_until_settled<T>(
 ) -> Result<Settled<T>> {
     let options = source.options;
     let given_mark = options.mark()?;
-    let tokens = MissingTokens::new(tokens);
+    source.tokens = MissingTokens::new(tokens);
     let mut corrected = None;
     loop {
         let (findings, mut convention) = source.read(|header, pieces| {
             let convention = corrected.unwrap_or(Convention::for_file(given_mark, header.delimiter));
-            let policy = Policy { convention, tokens: tokens.clone() };
+            let policy = Policy { convention, tokens: source.tokens.clone() };
             Ok((pass(header, pieces, &policy)?, convention))
         })?;
         match findings {

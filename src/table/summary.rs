@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::DateForm;
+use crate::cell::date::Century;
 use crate::cell::decimal::Mark;
-use crate::cell::{Example, fold};
+use crate::cell::{Example, fold, number, trim};
 
 /// A column shows its values when it has at most this many.
 pub const SHOWN_VALUES: usize = 20;
@@ -78,6 +79,21 @@ pub struct Column {
     /// For dates that were written as numbers: how they spell the day. `min` and `max` are those numbers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date_form: Option<DateForm>,
+    /// For dates: the first of the hundred years in which a two-digit year lies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u32>)]
+    pub first_year: Option<Century>,
+    /// For a Stata or SPSS column whose values all have labels. They are its levels, unless it was kept as numbers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<Label>,
+}
+
+/// What a file calls one of its numbers.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = ValueLabel)]
+pub struct Label {
+    pub code: f64,
+    pub label: String,
 }
 
 /// What a stored number says of its day, as yyyymmdd.
@@ -90,6 +106,27 @@ pub enum StoredDate {
 }
 
 impl Column {
+    /// How the column spells a value that is given as a label or as a code. A label goes before a code of the same digits.
+    pub(crate) fn spelling_of(&self, given: &str) -> String {
+        let key = fold(given);
+        let by_label = self.labels.iter().find(|each| fold(&each.label) == key);
+        let by_code = self.labels.iter().find(|each| number::plain(trim(given)) == Some(each.code));
+        match (self.kind, by_label, by_code) {
+            (ColumnType::Text, None, Some(found)) => found.label.clone(),
+            (ColumnType::Number, Some(found), None) => number::spell(found.code),
+            _ => given.to_owned(),
+        }
+    }
+
+    /// The code behind each of `levels`. `None` if two codes share a label, so that the rows no longer tell them apart.
+    pub(crate) fn codes_of<'a>(&self, levels: impl Iterator<Item = &'a String>) -> Option<Vec<f64>> {
+        let codes: foldhash::HashMap<_, _> = self.labels.iter().map(|each| (fold(&each.label), each.code)).collect();
+        if codes.len() < self.labels.len() {
+            return None;
+        }
+        levels.map(|level| codes.get(&fold(level)).copied()).collect()
+    }
+
     /// Whether what is stored are the numbers that the file had, even if they stand for dates.
     pub(crate) fn has_written_numbers(&self) -> bool {
         self.kind == ColumnType::Number || self.date_form.is_some()

@@ -32,3 +32,4 @@ mod samples;
 mod scorecards;
 mod scoring;
 mod support;
+mod values;

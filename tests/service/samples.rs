@@ -63,6 +63,85 @@ fn every_format_gives_the_table_that_was_written() {
     }
 }
 
+#[test]
+fn labels_are_levels_unless_the_codes_are_asked_for() {
+    let server = server_with_model();
+    for name in ["plain.sav", "bytecode.sav", "zlib.zsav", "114.dta", "118.dta"] {
+        let upload = |query: &str| server.call("POST", &format!("/v1/datasets{query}"), sample(name)).json(201);
+        let values = |query: &str| items(&upload(query)["columns"]).last().unwrap()["values"].clone();
+        assert_eq!(values(""), json!(["repaid", "defaulted"]), "{name}");
+        assert_eq!(values("?number=bad"), json!(["0", "1"]), "{name}");
+        assert_eq!(values("?missing=0"), json!(["defaulted"]), "{name}");
+    }
+}
+
+#[test]
+fn sas_text_is_decoded_or_refused() {
+    let server = server_with_model();
+    let in_encoding = |code: u8, word: &[u8]| {
+        let mut file = sample("plain.sas7bdat");
+        file[70] = code;
+        while let Some(at) = memchr::memmem::find(&file, "café".as_bytes()) {
+            file[at..at + 5].copy_from_slice(&[word, b"   "].concat()[..5]);
+        }
+        file
+    };
+    // The bytes are those that Python's codecs give. 功 ends with a backslash.
+    for (code, bytes, word) in [
+        (126, &b"\xd7\xd4\xd3\xd0"[..], "自有"),
+        (118, b"\xa6\xa8\xa5\x5c", "成功"),
+        (138, b"\x8e\x9d\x89\xc6", "持家"),
+        (141, b"\xc0\xda\xb0\xa1", "자가"),
+        (51, b"\xba\xe9\xd2\xb9", "บ้าน"),
+    ] {
+        assert_eq!(cells(&server, in_encoding(code, bytes), &["grade"]), [word, word, "B", "B"]);
+    }
+    let mislabelled = in_encoding(20, b"\xd7\xd4\xd3\xd0");
+    server.call("POST", "/v1/datasets", mislabelled.clone()).problem(422, "invalid_file", "encoding=gbk");
+    let dataset = server.call("POST", "/v1/datasets?encoding=gbk", mislabelled).json(201);
+    assert_eq!(dataset["columns"][1]["values"], json!(["自有", "B"]));
+}
+
+#[test]
+fn an_xls_formula_without_its_result_is_refused() {
+    assert!(read(&sample("formula.xls")).unwrap_err().detail.contains("row 3, column 1 has no result"));
+}
+
+#[test]
+fn an_error_in_an_ods_is_missing_whichever_program_saved_it() {
+    let cells = [
+        r#"value-type="string"><p>ratio</p>"#,
+        r#"value-type="float" value="0.5"><p>###</p>"#,
+        r#"value-type="float" value="0" formula="=1/0"><p>#DIV/0!</p>"#,
+        r#"value-type="float" value="0" formula="=A1+1"><p>#WERT!</p>"#,
+        r#"office:value-type="string" calcext:value-type="error"><p>Fehler:502</p>"#,
+        r#"value-type="float" value="2"><p>2</p>"#,
+    ];
+    let rows = cells.map(|cell| format!("<table-row><table-cell {cell}</table-cell></table-row>")).concat();
+    let file = zipped(&[("content.xml", format!(r#"<table name="a">{rows}</table>"#).as_bytes()), ("styles.xml", b"")]);
+    let column = &Server::start(&[]).call("POST", "/v1/datasets", file).json(201)["columns"][0];
+    assert_eq!((&column["missing"], &column["values"]), (&json!(3), &json!(["0.5", "2"])));
+}
+
+#[test]
+fn a_sheet_of_notes_is_not_a_second_table() {
+    let beside_a_table = |rows: u32, columns: u16| {
+        let mut workbook = Workbook::new();
+        for (rows, columns) in [(rows, columns), (60, 5)] {
+            let sheet = workbook.add_worksheet();
+            sheet.write_row(0, 0, (0..columns).map(|column| format!("x{column}"))).unwrap();
+            for row in 1..=rows {
+                sheet.write_row(row, 0, 0..columns).unwrap();
+            }
+        }
+        read(&workbook.save_to_buffer().unwrap())
+    };
+    assert_eq!(beside_a_table(5, 2).unwrap(), 60);
+    for (rows, columns) in [(5, 4), (40, 2)] {
+        assert!(beside_a_table(rows, columns).unwrap_err().detail.contains("sheet=NAME"));
+    }
+}
+
 fn read(bytes: &[u8]) -> logitd::Result<u64> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(bytes).unwrap();

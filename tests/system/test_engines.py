@@ -17,6 +17,8 @@ from jpmml_evaluator import make_evaluator
 from pyspark.sql import SparkSession
 from pytest import approx
 from servers import BINARY, ROOT
+from zetasql import api as zetasql
+from zetasql import types as zetasql_types
 
 ODD_LEVEL = 'it\'s a \\ "job"; -- `x` ${env:HOME} É\n2'
 ODD_NAME = "a 'b' \"c\" `d`.e"
@@ -280,9 +282,42 @@ def test_pmml(case, tmp_path):
     assert compared >= 20
 
 
-@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
-def test_a_warehouses_query_parses_and_keeps_names_and_levels_whole(case, dialect):
-    (query,) = sqlglot.parse(case.sql(dialect), dialect)
+def run_in_zetasql(query, table):
+    """ZetaSQL is BigQuery's analyser, with a slow reference evaluator. The query finds `table` as `loans`."""
+    kinds = {pa.float64(): "TYPE_DOUBLE", pa.int64(): "TYPE_INT64", pa.string(): "TYPE_STRING"}
+    described = zetasql.TableBuilder("loans")
+    for field in table.schema:
+        described.add_column(field.name, zetasql_types.TypeKind[kinds[field.type]])
+    language = zetasql_types.LanguageOptions.maximum_features()
+    language.product_mode = zetasql_types.ProductMode.PRODUCT_EXTERNAL
+    functions = zetasql_types.ZetaSQLBuiltinFunctionOptions(language_options=language)
+    catalog = zetasql.CatalogBuilder("test").add_table(described.build()).with_builtin_functions(functions)
+    builder = zetasql.PreparedQuery.builder().set_sql(query).set_catalog(catalog.build())
+    builder.set_analyzer_options(zetasql_types.AnalyzerOptions(language_options=language))
+    with builder.set_table_content({"loans": zetasql.create_table_content(rows_of(table))}).prepare() as prepared:
+        rows = [[cell.to_proto().ListFields() for cell in row.cell] for row in prepared.execute().content.table_data.row]
+        names = [column.name for column in prepared.columns]
+    return names, [[fields[0][1] if fields else None for fields in row] for row in rows]
+
+
+def test_bigquery(case):
+    if case.name == "wide" and not os.environ.get("LOGITD_TEST_LONG"):
+        pytest.skip("the reference evaluator takes long over 200 curves")
+    case.check(*run_in_zetasql(case.sql("bigquery"), case.table))
+
+
+def test_bigquery_tells_a_decimal_from_text_that_could_have_thousands(api):
+    with_commas = book(300, 0)[["debt", "default"]].to_csv(sep=";", decimal=",", index=False)
+    api.fit(api.json("POST", "/v1/datasets", data=with_commas)["id"], "comma")
+    expected = approx(api.probabilities(pd.DataFrame({"debt": [7.125]}), "comma")[0])
+    query = api.call("GET", "/v1/models/comma/export?format=sql&dialect=bigquery").text
+    for kind, answer in [("NUMERIC", expected), ("BIGNUMERIC", expected), ("FLOAT64", expected), ("STRING", None)]:
+        typed = f"WITH records AS (SELECT CAST(debt AS {kind}) AS debt FROM loans) SELECT probability FROM ({query})"
+        assert run_in_zetasql(typed, pa.table({"debt": ["7.125"]}))[1] == [[answer]], kind
+
+
+def test_snowflakes_query_parses_and_keeps_names_and_levels_whole(case):
+    (query,) = sqlglot.parse(case.sql("snowflake"), "snowflake")
     assert [name.lower() for name in query.named_selects[1:]] == list(case.expected)
     if case.name in KINDS:
         assert ODD_LEVEL in {each.this for each in query.find_all(sqlglot.exp.Literal)}
@@ -305,6 +340,7 @@ def test_typed_columns_are_read_as_the_service_reads_them_in_parquet(api, postgr
         return api.call("GET", "/v1/models/typed/export", params={"format": "sql", "dialect": dialect}).text
 
     with psycopg.connect(postgres.url) as in_postgresql, duckdb.connect() as in_duckdb:
+        in_postgresql.execute("SET DateStyle = 'German'")
         for dialect, database in [("postgres", in_postgresql), ("duckdb", in_duckdb)]:
             database.execute(view)
             assert [row[4] for row in database.execute(query(dialect)).fetchall()] == expected

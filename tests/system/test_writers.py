@@ -1,17 +1,33 @@
-"""Files as pyarrow and openpyxl write them."""
+"""Files as pandas, pyarrow and openpyxl write them."""
 
 import io
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
+from pyarrow import feather
+from pytest import approx
 from servers import Logitd
 
 
 def parquet(columns, **options):
     pq.write_table(pa.table(columns), buffer := io.BytesIO(), **options)
+    return buffer.getvalue()
+
+
+def arrow(columns, compression="lz4", **options):
+    feather.write_feather(pa.table(columns), buffer := io.BytesIO(), compression=compression, **options)
+    return buffer.getvalue()
+
+
+def arrow_stream(columns):
+    table = pa.table(columns)
+    with pa.ipc.new_stream(buffer := io.BytesIO(), table.schema) as writer:
+        writer.write_table(table, max_chunksize=1)
     return buffer.getvalue()
 
 
@@ -29,7 +45,16 @@ def refusal(api, body):
     return answer["code"], answer["detail"]
 
 
-def test_parquet_types_are_read_as_they_were_meant(api):
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda columns: parquet(columns, use_deprecated_int96_timestamps=True),
+        arrow,
+        lambda columns: arrow(columns, "zstd", chunksize=1),
+        arrow_stream,
+    ],
+)
+def test_arrow_types_are_read_as_they_were_meant(api, write):
     columns = {
         "single": pa.array([0.1, -999.9], pa.float32()),
         "decimal": [Decimal("12.30"), None],
@@ -39,7 +64,7 @@ def test_parquet_types_are_read_as_they_were_meant(api):
         "until": [datetime(9999, 12, 31), datetime(2024, 1, 31, 23)],
         "age": [timedelta(days=1), timedelta(days=2)],
     }
-    body = parquet(columns, use_deprecated_int96_timestamps=True)
+    body = write(columns)
     dataset = api.json("POST", "/v1/datasets?missing=-999.9", data=body)
     values = [["0.1"], ["12.3"], ["true", "false"], ["a", "b"], None, None]
     assert [column.get("values") for column in dataset["columns"]] == values and '"age"' in dataset["notes"][0]
@@ -47,6 +72,21 @@ def test_parquet_types_are_read_as_they_were_meant(api):
     api.json("POST", "/v1/models/one/versions", json=model)
     scored = api.call("POST", "/v1/models/one/predict/file?keep=until", data=body).text
     assert [line[:10] for line in scored.splitlines()[1:]] == ["9999-12-31", "2024-01-31"]
+
+
+def test_a_damaged_arrow_file_is_read_whole_or_refused(api):
+    columns = {"x": [1.5, 2], "level": pa.array(["a", "b"]).dictionary_encode()}
+    for whole in (arrow(columns), arrow_stream(columns)):
+        for at in range(16, len(whole), 13):
+            assert refusal(api, whole[:at])[0] == "invalid_file"
+            changed = api.call("POST", "/v1/datasets", data=whole[:at] + b"\x7f" + whole[at + 1 :])
+            assert changed.status_code in (201, 413, 422), at
+
+
+def test_a_parquet_file_of_an_iceberg_table_is_refused(api):
+    table = pa.table({"x": [1, 2]}).replace_schema_metadata({"iceberg.schema": "{}"})
+    pq.write_table(table, buffer := io.BytesIO())
+    assert "Iceberg" in refusal(api, buffer.getvalue())[1]
 
 
 def test_a_parquet_page_that_fails_its_checksum_is_refused(api):
@@ -68,10 +108,12 @@ def test_small_files_that_expand_are_refused_in_little_memory(tmp_path):
     sparse = [["a", "b"], *[[1, 2]] * 300, *[{1: 1, 9999: 1}] * 8000]
     with Logitd(tmp_path, "--memory-limit=128MiB", "--max-upload-bytes=200MB") as server:
         assert refusal(server, parquet({"text": repeated}))[0] == "too_large"
+        assert refusal(server, arrow({"text": repeated}))[0] == "too_large"
         assert refusal(server, parquet({"text": ["x" * 20_000_000]}))[0] == "too_large"
         zeros = pa.repeat(0.0, 4_000_000)
         whole = {"row_group_size": len(zeros), "data_page_size": 1 << 30, "max_rows_per_page": len(zeros)}
         one_page_each = parquet(dict.fromkeys("abcdef", zeros), use_dictionary=False, compression="zstd", **whole)
         assert "--memory-limit" in refusal(server, one_page_each)[1]
+        assert "--memory-limit" in refusal(server, arrow(dict.fromkeys("abcdef", zeros), chunksize=len(zeros)))[1]
         assert "right of the table" in refusal(server, workbook(sparse))[1]
         assert server.status("VmHWM") < 200 * 1024

@@ -23,7 +23,12 @@ pub struct Cell<'a> {
 impl<'a> Cell<'a> {
     /// `column` is the SQL that refers to the column.
     pub fn new(dialect: Dialect, program: &'a Program, kind: &'a ColumnKind, column: &'a str) -> Self {
-        let text = format!("COALESCE(LOWER({}), '')", dialect.trimmed(&dialect.as_text(column)));
+        let as_text = match (dialect, kind) {
+            // A cast follows the session's DateStyle, and JSON always has the year first.
+            (Dialect::Postgres, ColumnKind::Date) => format!("TO_JSON({column}) #>> '{{}}'"),
+            _ => dialect.as_text(column),
+        };
+        let text = format!("COALESCE(LOWER({}), '')", dialect.trimmed(&as_text));
         Self { dialect, program, kind, column, text }
     }
 
@@ -126,11 +131,8 @@ impl<'a> Cell<'a> {
                 let kind = format!("LOWER(TYPEOF({column}))");
                 self.dialect.matches(&kind, "double|decimal.*|[a-z]*int|u?integer").unwrap_or_default()
             }
-            // BigQuery cannot ask for a type cheaply, and has no single precision.
-            Dialect::BigQuery if self.program.doubts_points => {
-                format!("NOT STARTS_WITH(TO_JSON_STRING({column}), '\"')")
-            }
-            Dialect::BigQuery => format!("{} IS NOT NULL", self.stored_number()),
+            // BigQuery has no single precision. As a literal, only text starts with a quote.
+            Dialect::BigQuery => format!("SUBSTR(FORMAT('%T', {column}), 1, 1) NOT IN ('\"', \"'\")"),
             Dialect::Snowflake => format!("TYPEOF(TO_VARIANT({column})) IN ('DOUBLE', 'DECIMAL', 'INTEGER')"),
         }
     }

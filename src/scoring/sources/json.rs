@@ -2,7 +2,7 @@
 
 use crate::base::simd::vectorised;
 use crate::base::{Error, Result, check_json_syntax, not_json};
-use crate::cell::Cell;
+use crate::cell::{Cell, fold};
 use crate::scoring::answers::AllOrNothing;
 use crate::scoring::value::{Flag, Value};
 use crate::scoring::{Ask, Prediction, Refusal, Scorer, Tally, Tile};
@@ -69,10 +69,11 @@ impl<'a> Records<'a> {
 
     /// Returns how many records it read, or `None` if the text is not JSON.
     fn read_into(&mut self, tile: &mut Tile, most: usize) -> Option<usize> {
-        let mut record = Record { tile, row: 0, folded: String::new() };
+        let mut record = Record { tile, row: 0, folded: String::new(), nested_keys: None, null_inputs: Vec::new() };
         while self.has_more && record.row < most {
             if self.reader.eat(b'{') {
                 vectorised!(self.reader.fields(&mut record, self.is_batch))?;
+                record.fill_null_objects();
             } else {
                 self.reader.any()?;
                 record.tile.mark_unreadable(record.row);
@@ -92,6 +93,33 @@ struct Record<'t, 'a> {
     tile: &'t mut Tile<'a>,
     row: usize,
     folded: String,
+    /// The inputs' folded names that have a dot, with their positions. They are sought once a record has an inner object.
+    nested_keys: Option<Vec<(&'a str, usize)>>,
+    /// Inputs that are fields of an object which this record gave as null.
+    null_inputs: Vec<usize>,
+}
+
+impl<'a> Record<'_, 'a> {
+    fn nested_keys(&mut self) -> &[(&'a str, usize)] {
+        let positions = &self.tile.scorer.positions;
+        self.nested_keys.get_or_insert_with(|| {
+            positions.iter().filter(|(name, _)| name.contains('.')).map(|(name, at)| (name.as_str(), *at)).collect()
+        })
+    }
+
+    fn inputs_inside(&mut self, key: &str) -> impl Iterator<Item = usize> {
+        let start = fold(key) + ".";
+        self.nested_keys().iter().filter(move |(name, _)| name.starts_with(&start)).map(|(_, at)| *at)
+    }
+
+    /// It waits for the record's end, since `loan` may be null beside a flat key `loan.amount`.
+    fn fill_null_objects(&mut self) {
+        while let Some(input) = self.null_inputs.pop() {
+            if self.tile.flag(input, self.row) == Flag::Absent {
+                self.tile.read_cell(input, self.row, Cell::Empty);
+            }
+        }
+    }
 }
 
 impl Slots for Record<'_, '_> {
@@ -112,6 +140,20 @@ impl Slots for Record<'_, '_> {
 
     fn misfit(&mut self, at: usize, _: &str) {
         self.tile.put(at, self.row, Value::flagged(Flag::WrongType));
+    }
+
+    fn has_nested_keys(&mut self) -> bool {
+        !self.nested_keys().is_empty()
+    }
+
+    fn reaches_into(&mut self, key: &str) -> bool {
+        self.inputs_inside(key).next().is_some()
+    }
+
+    fn null_object(&mut self, key: &str) {
+        let mut inputs: Vec<_> = self.inputs_inside(key).collect();
+        inputs.retain(|input| !self.null_inputs.contains(input));
+        self.null_inputs.append(&mut inputs);
     }
 }
 

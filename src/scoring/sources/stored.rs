@@ -199,7 +199,10 @@ enum StoredCells {
 impl StoredColumn {
     fn new(scorer: &Scorer, input: usize, table: &Table, column: usize) -> Result<Self> {
         let about = &table.summary().columns[column];
-        let cells = if let Some(levels) = table.levels(column) {
+        let takes_codes = !about.labels.is_empty() && !scorer.inputs[input].need().takes_labels(&about.labels);
+        let cells = if let Some(levels) = table.levels(column).filter(|_| takes_codes) {
+            StoredCells::Codes(read_label_codes(scorer, &scorer.inputs[input], about, levels)?)
+        } else if let Some(levels) = table.levels(column) {
             StoredCells::Codes(read_levels(scorer, &scorer.inputs[input], levels, table.summary().decimal)?)
         } else if table.holds_numbers(column) && scorer.inputs[input].dates().is_some() {
             StoredCells::Dates
@@ -246,6 +249,20 @@ fn read_date(input: &Input, about: &Column, stored: f64, policy: &Policy) -> Val
         (StoredDate::TwoWay(day), Some(dates)) => dates.admit_two_way(day),
         _ => input.read_number(stored, Units::default(), policy),
     }
+}
+
+/// As [`read_levels`], for an input that was fitted on the numbers behind a column's labels.
+fn read_label_codes(scorer: &Scorer, input: &Input, about: &Column, levels: &[Level]) -> Result<Vec<Value>> {
+    let Some(codes) = about.codes_of(levels.iter().map(|level| &level.spellings[0])) else {
+        fail!(
+            InvalidColumn,
+            "column {} was read as labels, and the model takes its codes; upload the file with number={}",
+            quoted(&about.name),
+            about.name
+        );
+    };
+    let values = codes.into_iter().map(|code| input.read_number(code, Units::default(), &scorer.reading));
+    Ok([input.missing()].into_iter().chain(values).collect())
 }
 
 /// By code. A column of numbers is stored as text if it has one word, such as a token that only the model knows.

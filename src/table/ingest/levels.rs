@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::base::limits;
-use crate::cell::{Example, Policy, date, fold, number, spells_missing};
+use crate::cell::{Example, Policy, date, fold, number, spell_out_truth, spells_missing};
 use crate::table::{ColumnType, Level};
 
 /// What a cell of a text column looks like.
@@ -80,7 +80,7 @@ impl Dictionary {
             return 0;
         }
         let next = self.levels.len() as u16 + 1;
-        let code = *self.by_key.entry(fold(&entry.spelling)).or_insert(next);
+        let code = *self.by_key.entry(spell_out_truth(&fold(&entry.spelling)).to_owned()).or_insert(next);
         if code == next {
             self.levels.push(Level { spellings: Vec::new() });
             self.count(&entry);

@@ -16,9 +16,11 @@ use scan::{Chunk, Mode, Scanner, SharedMode};
 use tally::Tally;
 
 use super::file::{KeptColumn, Writer};
-use super::source::{Declared, Header, InputFile, OutputMemory, Piece, Pieces, Skipped, Source, block_rows};
+use super::source::{
+    Declared, Header, InputFile, NestedKeys, OutputMemory, Piece, Pieces, Skipped, Source, block_rows,
+};
 use super::{Allowance, ColumnType, Findings, ReadOptions, Summary, read_until_settled};
-use crate::base::{Result, counted, fail, limits, pipeline, quoted};
+use crate::base::{Result, counted, fail, limits, listed, pipeline, quoted};
 use crate::cell::decimal::{Evidence, Mark};
 use crate::cell::{Policy, fold};
 
@@ -38,8 +40,8 @@ pub fn ingest_input(input: &InputFile, output: &File, options: &ReadOptions, all
         if modes.len() != header.names.len() {
             modes = header.names.iter().map(|_| SharedMode::default()).collect();
         }
-        for (name, mode) in header.names.iter().zip(&modes) {
-            if options.is_text(name) {
+        for (at, (name, mode)) in header.names.iter().zip(&modes).enumerate() {
+            if options.is_text(name) || header.declared.get(&at) == Some(&Declared::Labels) {
                 mode.demote(Mode::Text);
             }
         }
@@ -55,6 +57,7 @@ struct Pass<'a> {
     tallies: Vec<Tally>,
     rows: u64,
     skipped: Skipped,
+    nested: NestedKeys,
     late_keys: Vec<String>,
     folded_late_keys: foldhash::HashSet<String>,
 }
@@ -63,6 +66,7 @@ struct Pass<'a> {
 struct Scanned {
     blocks: Vec<ScannedBlock>,
     skipped: Skipped,
+    nested: NestedKeys,
     late_keys: Vec<String>,
     _memory: OutputMemory,
 }
@@ -83,7 +87,7 @@ fn scan(piece: Piece, scanner: &Scanner, most_block_rows: usize, allowance: &All
         let rows = first..batch.rows().min(first + most_block_rows);
         blocks.push(ScannedBlock { rows: rows.len(), chunks: scanner.block(&batch, rows, &mut memory)? });
     }
-    Ok(Scanned { blocks, skipped: batch.skipped, late_keys: batch.late_keys, _memory: memory })
+    Ok(Scanned { blocks, skipped: batch.skipped, nested: batch.nested, late_keys: batch.late_keys, _memory: memory })
 }
 
 impl<'a> Pass<'a> {
@@ -99,11 +103,17 @@ impl<'a> Pass<'a> {
         let mut memory = allowance.memory.reserve(readers.bytes)?;
         let scanner = Scanner::new(&header.names, modes, policy);
         let mut pass = Self {
-            tallies: header.names.iter().map(|name| Tally::new(name)).collect(),
+            tallies: header
+                .names
+                .iter()
+                .zip(&scanner.centuries)
+                .map(|(name, century)| Tally::new(name, *century))
+                .collect(),
             header,
             writer: Writer::new(output)?,
             rows: 0,
             skipped: Skipped::default(),
+            nested: NestedKeys::default(),
             late_keys: Vec::new(),
             folded_late_keys: foldhash::HashSet::default(),
         };
@@ -126,6 +136,8 @@ impl<'a> Pass<'a> {
             self.writer.block(rows, self.tallies.iter_mut().zip(chunks).map(|(tally, chunk)| tally.add(chunk)))?;
         }
         self.skipped.add(scanned.skipped);
+        self.nested.arrays.extend(scanned.nested.arrays);
+        self.nested.objects.extend(scanned.nested.objects);
         for key in scanned.late_keys {
             // One key too many is enough for the next pass to refuse the file.
             if self.late_keys.len() <= limits::COLUMNS && self.folded_late_keys.insert(fold(&key)) {
@@ -155,7 +167,7 @@ impl<'a> Pass<'a> {
     }
 
     fn finish(self, modes: &[SharedMode], options: &ReadOptions, decimal: Option<Mark>) -> Result<Summary> {
-        let Self { header, rows, skipped, .. } = self;
+        let Self { mut header, rows, skipped, nested, .. } = self;
         if rows == 0 {
             fail!(InvalidFile, "the file has no data rows");
         }
@@ -175,6 +187,11 @@ impl<'a> Pass<'a> {
         let mut notes = header.notes();
         notes.extend(skipped.notes());
 
+        if !nested.arrays.is_empty() {
+            notes.push(format!("skipped the arrays in {}", listed(nested.arrays.iter().map(|at| header.name(*at)))));
+        }
+
+        let mut left_out = 0;
         let mut columns = Vec::new();
         let mut kept = Vec::new();
         for (at, (tally, mode)) in self.tallies.into_iter().zip(modes).enumerate() {
@@ -182,9 +199,12 @@ impl<'a> Pass<'a> {
             let declared = if is_number { Some(Declared::Number) } else { header.declared.get(&at).copied() };
             let (mut column, storage) = tally.finish(mode.get(), rows, declared);
             let is_unnamed = header.names[at].is_empty();
-            if is_unnamed && column.missing == rows {
+            let is_nested = nested.arrays.contains(&at) || nested.objects.contains(&at);
+            if column.missing == rows && (is_unnamed || is_nested) {
+                left_out += u64::from(!is_nested);
                 continue;
             }
+            column.labels = header.labels.remove(&at).unwrap_or_default();
             column.name = header.name(at);
             if is_unnamed {
                 notes.push(format!("column {} has no name, and is called {}", at + 1, column.name));
@@ -202,6 +222,7 @@ impl<'a> Pass<'a> {
             if options.is_text(&header.names[at]) {
                 column.kind = ColumnType::Text;
                 column.misfit = None;
+                column.first_year = None;
             }
             columns.push(column);
             kept.push(KeptColumn { chunk: at, storage });
@@ -209,7 +230,6 @@ impl<'a> Pass<'a> {
         if columns.is_empty() {
             fail!(InvalidFile, "the file has no columns");
         }
-        let left_out = (header.names.len() - columns.len()) as u64;
         if left_out > 0 {
             notes.push(format!("skipped {}", counted(left_out, "empty unnamed column")));
         }

@@ -1,5 +1,6 @@
 //! What a column's name suggests: an identifier, or a date.
 
+use crate::cell::date::Century;
 use crate::cell::words;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,6 +23,9 @@ const WEAK_ENDINGS: &[&str] = &["序号", "号码", "账号", "客户号"];
 const PARTIES: &[&str] = &["customer", "cust", "client", "account", "member", "application", "case", "record"];
 /// These name one only when run together with another word.
 const OTHER_OWNERS: &[&str] = &["loan", "acct", "user", "app", "contract", "borrower", "id"];
+
+/// Ordinary words that end as `systemloanid` does.
+const NOT_IDS: &[&str] = &["aid", "bid", "mid", "oid", "rid", "uid", "valid", "solid", "rapid"];
 
 const DATE_WORDS: &str = "date dates dt dte datum fecha asof datetime timestamp dob birthday birthdate born issued \
     opened closed started ended applied created updated originated origination booked disbursed signed maturity expiry \
@@ -49,10 +53,31 @@ pub fn id_name(name: &str) -> IdName {
         return IdName::Likely;
     }
     let is_party = words.len() == 1 && PARTIES.contains(&last);
-    if is_party || ends_with_one_of(WEAK_LAST_WORDS) || WEAK_ENDINGS.iter().any(|end| last.ends_with(end)) {
-        return IdName::Perhaps;
-    }
-    IdName::No
+    let has_weak_ending = ends_with_one_of(WEAK_LAST_WORDS) || WEAK_ENDINGS.iter().any(|end| last.ends_with(end));
+    if is_party || has_weak_ending || hides_an_id(&words) { IdName::Perhaps } else { IdName::No }
+}
+
+/// Whether the name has an id inside it, as `systemloanid`, `policyid` and `LoanNr_ChkDgt` do.
+fn hides_an_id(words: &[String]) -> bool {
+    let ends_with_owner = |text: &str| PARTIES.iter().chain(OTHER_OWNERS).any(|owner| text.ends_with(owner));
+    let mut so_far = String::new();
+    words.iter().any(|word| {
+        so_far.push_str(word);
+        let mut stems = ID_WORDS.iter().chain(LAST_WORDS).filter_map(|ending| so_far.strip_suffix(ending));
+        let ends_as_id = word.ends_with("id") && !NOT_IDS.iter().any(|ordinary| word.ends_with(ordinary));
+        ends_as_id || stems.any(ends_with_owner)
+    })
+}
+
+/// Most dates of a loan book have passed, or soon will. A loan may mature decades from now.
+pub fn century(name: &str) -> Century {
+    const YEARS_AHEAD: u16 = 10;
+    const YEARS_TO_MATURITY: u16 = 50;
+    let is_ahead = |word: &String| {
+        ["matur", "expir", "到期"].iter().any(|stem| word.contains(stem))
+            || ["mat", "matdate", "exp", "expdate", "due", "duedate", "end", "enddate", "until"].contains(&&**word)
+    };
+    Century::ending_in(if words(name).iter().any(is_ahead) { YEARS_TO_MATURITY } else { YEARS_AHEAD })
 }
 
 /// Whether numbers under this name could be a spreadsheet's day numbers.
@@ -78,10 +103,21 @@ mod tests {
         for name in likely.split('|') {
             assert_eq!(id_name(name), IdName::Likely, "{name}");
         }
-        for name in ["customer", "zip_code", "rownames"] {
+        for name in ["customer", "zip_code", "rownames", "systemloanid", "LoanNr_ChkDgt", "POLICYID", "bankacctno"] {
             assert_eq!(id_name(name), IdName::Perhaps, "{name}");
         }
-        for name in ["hours", "paid", "amount_paid", "num_loans", "no_of_cards", "loan", "income", "2019"] {
+        for name in [
+            "hours",
+            "paid",
+            "totalpaid",
+            "liquid_assets",
+            "amount_paid",
+            "num_loans",
+            "no_of_cards",
+            "loan",
+            "income",
+            "2019",
+        ] {
             assert_eq!(id_name(name), IdName::No, "{name}");
         }
     }

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 
 use super::distinct;
 use super::levels::{Class, Entry};
-use super::names::{IdName, id_name};
+use super::names::{IdName, century, id_name};
 use super::numbers::NumberChunk;
 use crate::base::{Result, limits};
-use crate::cell::date::{self, Order};
+use crate::cell::date::{self, Century, Order};
 use crate::cell::{Cell, Example, Policy, fold_into, spells_missing, trim};
 use crate::table::Moments;
 use crate::table::packed::Packed;
@@ -94,11 +94,13 @@ pub struct Scanner<'a> {
     modes: &'a [SharedMode],
     policy: &'a Policy,
     has_id_name: Vec<bool>,
+    pub centuries: Vec<Century>,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(names: &[String], modes: &'a [SharedMode], policy: &'a Policy) -> Self {
-        Self { modes, policy, has_id_name: names.iter().map(|name| id_name(name) != IdName::No).collect() }
+        let has_id_name = names.iter().map(|name| id_name(name) != IdName::No).collect();
+        Self { modes, policy, has_id_name, centuries: names.iter().map(|name| century(name)).collect() }
     }
 
     /// A chunk for each column.
@@ -176,7 +178,7 @@ impl<'a> Scanner<'a> {
                     let text = trim(text);
                     if self.policy.is_missing(text) {
                         f64::NAN
-                    } else if let Some((day, order)) = date::read(text) {
+                    } else if let Some((day, order)) = date::read_in(text, self.centuries[column]) {
                         orders.note(order, text, batch.lines[row]);
                         if order == Order::Either { -f64::from(day) } else { day.into() }
                     } else if spells_missing(text) || text == "NaT" {

@@ -5,6 +5,7 @@ use super::levels::{Class, Dictionary};
 use super::names::{IdName, id_name, names_a_date};
 use super::numbers::{NumberChunk, Pattern};
 use super::scan::{Chunk, DateChunk, DateOrders, Mode, SharedMode, TextChunk};
+use crate::cell::date::Century;
 use crate::cell::number;
 use crate::table::file::Storage;
 use crate::table::packed::Packed;
@@ -16,6 +17,7 @@ use crate::table::{Column, ColumnType, DateForm, Moments};
 pub struct Tally {
     id_name: IdName,
     has_date_name: bool,
+    century: Century,
     /// Rows with a value.
     present: u64,
     /// Of text, and of numbers that could be an identifier's.
@@ -32,8 +34,8 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(name: &str) -> Self {
-        Self { id_name: id_name(name), has_date_name: names_a_date(name), ..Self::default() }
+    pub fn new(name: &str, century: Century) -> Self {
+        Self { id_name: id_name(name), has_date_name: names_a_date(name), century, ..Self::default() }
     }
 
     /// Returns what is to be stored of the chunk.
@@ -98,12 +100,18 @@ impl Tally {
     pub fn finish(self, mode: Mode, rows: u64, declared: Option<Declared>) -> (Column, Storage) {
         let mut column = Column { missing: rows - self.present, ..Column::default() };
         let mut storage = Storage::Numbers;
+        let century = self.century;
         match mode {
             Mode::Number if self.present == 0 => column.values = Some(Vec::new()),
             Mode::Number => self.describe_numbers(&mut column, declared),
             Mode::Date => self.describe_dates(&mut column),
             Mode::Text => storage = self.describe_text(&mut column),
         }
+        if declared == Some(Declared::Labels) {
+            column.kind = ColumnType::Text;
+            column.misfit = None;
+        }
+        column.first_year = (column.kind == ColumnType::Date).then_some(century);
         column.identifier |= declared == Some(Declared::Index) && column.kind != ColumnType::Date;
         (column, storage)
     }
@@ -132,7 +140,7 @@ impl Tally {
         column.date_form = match declared {
             Some(Declared::Number) => None,
             Some(Declared::Date(form)) => Some(form),
-            Some(Declared::Index) | None => self.date_form(is_id),
+            Some(Declared::Index | Declared::Labels) | None => self.date_form(is_id),
         };
         let Moments { weight, min, max, mean, squares } = self.pattern.moments;
         column.min = Some(min);

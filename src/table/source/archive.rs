@@ -9,6 +9,7 @@ use zip::{CompressionMethod, ZipArchive};
 use super::damage::corrupt;
 use super::extent::Extent;
 use super::input::is_side_file;
+use super::lake::{refuse_lake_path, refuse_uncommitted};
 use super::open::read_expanded;
 use super::{Context, Header, Pass, Pieces, parts, workbook};
 use crate::base::{Result, fail, limits, listed, quoted};
@@ -31,7 +32,9 @@ pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
         if member.encrypted() {
             fail!(InvalidFile, "the zip file is encrypted; unpack it, and send the table without a password");
         }
-        if ![CompressionMethod::STORE, CompressionMethod::DEFLATE].contains(&member.compression()) {
+        if ![CompressionMethod::STORE, CompressionMethod::DEFLATE, CompressionMethod::DEFLATE64]
+            .contains(&member.compression())
+        {
             fail!(
                 InvalidFile,
                 "{} is packed with {}, which logitd does not read; unpack it, or zip it again with Deflate",
@@ -44,7 +47,7 @@ pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
     let has = |wanted: &str| names.iter().any(|name| name.replace('\\', "/").eq_ignore_ascii_case(wanted));
     if has("xl/workbook.bin") {
         workbook::read_xlsb(file, archive, context, pass)
-    } else if has("content.xml") && has("mimetype") {
+    } else if has("content.xml") && (has("mimetype") || has("META-INF/manifest.xml") || has("styles.xml")) {
         workbook::read_ods(archive, context, pass)
     } else if has("word/document.xml") || has("ppt/presentation.xml") {
         fail!(InvalidFile, "the file is a Word or PowerPoint document; save its table as .xlsx or CSV")
@@ -67,7 +70,9 @@ fn open(file: &Extent) -> Result<Archive> {
 fn read_tables(mut archive: Archive, names: &[String], context: Context, pass: Pass) -> Result<()> {
     let mut tables = Vec::new();
     let mut documents = Vec::new();
+    refuse_uncommitted(names.iter().map(String::as_str))?;
     for (index, name) in names.iter().enumerate() {
+        refuse_lake_path(name)?;
         if name.ends_with(['/', '\\']) || is_side_file(name) {
             continue;
         }
@@ -76,9 +81,6 @@ fn read_tables(mut archive: Archive, names: &[String], context: Context, pass: P
         } else {
             tables.push(parts::Listed { name: name.clone(), content: index });
         }
-    }
-    if names.iter().any(|name| name.split(['/', '\\']).any(|folder| folder == "_delta_log")) {
-        fail!(InvalidFile, "the zip file holds a Delta table, whose files include deleted rows; write it as Parquet");
     }
     if tables.is_empty() {
         fail!(InvalidFile, "the zip file holds no table; it has {}", listed(names));

@@ -1,5 +1,6 @@
 //! Some rows of a file as cells, and the reading of a column of them as numbers.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::base::{counted, simd};
@@ -17,10 +18,18 @@ pub struct Batch {
     pub skipped: Skipped,
     /// JSON keys that are not among the header's names.
     pub late_keys: Vec<String>,
+    pub nested: NestedKeys,
     pub(super) text: String,
     /// Cells are likely to have a space on either side.
     pub(super) padded: bool,
     pub(super) cells: Cells,
+}
+
+/// The columns in which some JSON record has an array or an object. Such a cell is empty.
+#[derive(Debug, Default)]
+pub struct NestedKeys {
+    pub arrays: BTreeSet<usize>,
+    pub objects: BTreeSet<usize>,
 }
 
 /// Lines that hold no data.

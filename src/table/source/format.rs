@@ -16,6 +16,8 @@ pub enum Format {
     /// The container of Microsoft Office before 2007, and of its encrypted files since.
     CompoundFile,
     Parquet,
+    /// Arrow IPC, as a file or a stream. The file is also called Feather.
+    Arrow,
     Sas,
     Spss,
     Stata,
@@ -52,9 +54,7 @@ const UNREAD: &[Unread] = &[
     unread(0, b"\xfd7zXZ\0", "compressed with xz", UNPACK),
     unread(0, b"\x04\x22\x4d\x18", "compressed with LZ4", UNPACK),
     unread(0, b"\xff\x06\0\0sNaPpY", "compressed with Snappy", UNPACK),
-    unread(0, b"ARROW1\0", "an Arrow or Feather file", EXPORT),
-    unread(0, b"\xff\xff\xff\xff", "an Arrow stream", EXPORT),
-    unread(0, b"FEA1\0", "a Feather file", EXPORT),
+    unread(0, b"FEA1\0", "Feather of version 1", EXPORT),
     unread(0, b"Obj\x01", "an Avro file", EXPORT),
     unread(0, b"\x89HDF", "an HDF5 file", EXPORT),
     unread(0, b"\x93NUMPY", "a NumPy array", EXPORT),
@@ -90,6 +90,7 @@ pub fn detect(head: &[u8]) -> Result<Format> {
         [b'$', b'F', b'L', b'2' | b'3', ..] if is_binary(head) => Format::Spss,
         // Before Stata 13: the version, the byte order, and the type of file.
         [102..=115, 0..=2, 1, ..] => Format::Stata,
+        _ if has(0, b"ARROW1\0") || has(0, b"\xff\xff\xff\xff") => Format::Arrow,
         _ if has(0, b"<stata_dta>") => Format::Stata,
         _ if has(12, b"\xc2\xea\x81\x60") => Format::Sas,
         _ => {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::extent::{Extent, read_at, write_all_at};
+use super::lake::{refuse_lake_path, refuse_uncommitted};
 use super::parts::Listed;
 use crate::base::{Result, fail, limits, lock};
 
@@ -77,6 +78,7 @@ impl InputFile {
     /// Says that the bytes which follow are a file of their own. From the second part on, a reader that had begun on
     /// the first fails with `busy`, and must start again.
     pub fn begin_part(&self, name: &str) -> Result<()> {
+        refuse_lake_path(name)?;
         let mut state = self.state();
         if state.parts.len() == limits::PARTS || name.len() > limits::NAME_BYTES {
             fail!(
@@ -148,7 +150,10 @@ impl InputFile {
     /// Waits until the part is whole. `None` if the upload ends before it.
     fn part(&self, index: usize) -> Result<Option<Listed<Extent>>> {
         let state = self.wait_until(|state, _| state.parts.len() > index + 1)?;
-        let Some(part) = state.parts.get(index) else { return Ok(None) };
+        let Some(part) = state.parts.get(index) else {
+            refuse_uncommitted(state.parts.iter().map(|part| &*part.name))?;
+            return Ok(None);
+        };
         let all = Extent::whole(self.file.clone())?;
         let end = state.parts.get(index + 1).map_or(all.length(), |next| next.at);
         Ok(Some(Listed { name: part.name.clone(), content: all.slice(part.at, end - part.at) }))

@@ -10,7 +10,7 @@ use wide::u8x16;
 
 use super::batch::{Cells, Strip, Value};
 use super::text::{Text, line_ends};
-use super::{Batch, Context, Header, PIECE_BYTES, Pass, block_rows, check_width};
+use super::{Batch, Context, Header, Need, Needs, PIECE_BYTES, Pass, block_rows, check_width};
 use crate::base::{Code, Error, Result, fail, limits, quoted};
 use crate::cell::{Cell, fold, trim};
 use crate::table::json::{HALF_A_PAIR, Reader, Slots, spelling};
@@ -28,9 +28,9 @@ pub fn read(text: Text, context: Context, pass: Pass) -> Result<()> {
     let mut cutter = Cutter { text, expect: Expect::Start, in_array: false };
     let names = match context.json_keys {
         Some(settled) => settled.to_vec(),
-        None => [cutter.first_keys()?, context.late_keys.to_vec()].concat(),
+        None => [cutter.first_keys(context.needs)?, context.late_keys.to_vec()].concat(),
     };
-    let keys = Arc::new(Keys::new(names.clone()));
+    let keys = Arc::new(Keys::new(names.clone(), context.needs));
     pass(Header { names, is_sparse: true, ..Header::default() }, &mut || {
         let objects = cutter.cut(keys.names.len())?;
         if objects.spans.is_empty() {
@@ -73,13 +73,12 @@ struct Found {
 
 impl Cutter<'_> {
     /// The keys of the first records, which stay in the text. Reading them twice costs less than reading the file twice.
-    fn first_keys(&mut self) -> Result<Vec<String>> {
+    fn first_keys(&mut self, needs: &Needs) -> Result<Vec<String>> {
         let Found { spans, end } = self.find_objects(256)?;
         let first = Objects { bytes: self.text.buffer[..end].to_vec(), spans, line: self.text.line };
-        let keys = first.cells(&Keys::default())?.late_keys;
         if let [only] = &first.spans[..]
             && !self.in_array
-            && wraps_a_table(&first.bytes[only.clone()])
+            && wraps_a_table(&first.bytes[only.clone()], needs)
         {
             fail!(
                 InvalidFile,
@@ -88,7 +87,7 @@ impl Cutter<'_> {
         }
         self.expect = Expect::Start;
         self.in_array = false;
-        Ok(keys)
+        Ok(first.cells(&Keys::new(Vec::new(), needs))?.late_keys)
     }
 
     /// Takes a block's worth of objects off the text.
@@ -184,8 +183,11 @@ impl Cutter<'_> {
 }
 
 /// Whether a lone object holds the table, as `{"data": [...]}` does, and is not a record of it.
-fn wraps_a_table(object: &[u8]) -> bool {
+fn wraps_a_table(object: &[u8], needs: &Needs) -> bool {
     let fields: HashMap<String, &RawValue> = serde_json::from_slice(object).unwrap_or_default();
+    if fields.keys().any(|key| needs.of(key) == Need::Nothing && needs.reach_into(key)) {
+        return false;
+    }
     let is_nested = |text: &str| text.trim_start().starts_with(['{', '[']);
     let has_rows = fields.values().any(|value| value.get().strip_prefix('[').is_some_and(is_nested));
     has_rows || !fields.is_empty() && fields.values().all(|value| is_nested(value.get()))
@@ -207,17 +209,24 @@ fn skip_plain(bytes: &[u8], mut at: usize, in_string: &mut bool) -> usize {
     at
 }
 
-#[derive(Default)]
 struct Keys {
     names: Vec<String>,
     spellings: Vec<Box<[u8]>>,
     positions: HashMap<String, usize>,
+    needs: Needs,
+    /// By column: whether an array or an object is given as its text. A model must not take it for a missing value.
+    keeps_nested: Vec<bool>,
 }
 
 impl Keys {
-    fn new(names: Vec<String>) -> Self {
-        let spellings = names.iter().map(|name| spelling(name)).collect();
-        Self { spellings, positions: names.iter().enumerate().map(|(at, name)| (fold(name), at)).collect(), names }
+    fn new(names: Vec<String>, needs: &Needs) -> Self {
+        Self {
+            spellings: names.iter().map(|name| spelling(name)).collect(),
+            positions: names.iter().enumerate().map(|(at, name)| (fold(name), at)).collect(),
+            needs: needs.clone(),
+            keeps_nested: names.iter().map(|name| !matches!(needs.of(name), Need::Stored | Need::Nothing)).collect(),
+            names,
+        }
     }
 }
 
@@ -289,7 +298,19 @@ impl Slots for Builder<'_> {
     }
 
     fn misfit(&mut self, column: usize, text: &str) {
-        self.fill(column, Cell::Text(text));
+        match text.as_bytes()[0] {
+            b'[' if !self.keys.keeps_nested[column] => _ = self.batch.nested.arrays.insert(column),
+            b'{' if !self.keys.keeps_nested[column] => _ = self.batch.nested.objects.insert(column),
+            _ => self.fill(column, Cell::Text(text)),
+        }
+    }
+
+    fn has_nested_keys(&mut self) -> bool {
+        true
+    }
+
+    fn reaches_into(&mut self, key: &str) -> bool {
+        self.keys.needs.reach_into(key)
     }
 }
 
@@ -306,15 +327,15 @@ mod tests {
             (0..random.usize(..40)).map(|_| random.choice(*b"aaaaaaa {}[]\"\\\n,").map_or('a', char::from)).collect()
         };
         let rows: Vec<[String; 2]> = (0..5000).map(|_| [word(), word()]).collect();
-        let records: Vec<_> = rows.iter().map(|[a, b]| json!({"a": a, "b": [{"c": b}], "n": a.len()})).collect();
+        let records: Vec<_> = rows.iter().map(|[a, b]| json!({"a": a, "b": {"c": b}, "n": a.len()})).collect();
         let file = tempfile::tempfile().unwrap();
         let mut read = 0;
         serde_json::to_writer(&file, &records).unwrap();
         let pass = |_, pieces: &mut Pieces| {
             while let Some(batch) = pieces()?.map(|piece| piece()).transpose()? {
                 for (row, [a, b]) in rows[read..][..batch.rows()].iter().enumerate() {
-                    let expected = [a.clone(), json!([{"c": b}]).to_string(), a.len().to_string()];
-                    assert_eq!([0, 1, 2].map(|column| batch.cell(row, column).spelling().into_owned()), expected);
+                    let expected = [a.clone(), b.clone(), a.len().to_string()];
+                    assert_eq!([0, 2, 3].map(|column| batch.cell(row, column).spelling().into_owned()), expected);
                 }
                 read += batch.rows();
             }

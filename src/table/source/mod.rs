@@ -13,7 +13,9 @@ mod extent;
 mod format;
 mod input;
 mod json;
+mod lake;
 mod layout;
+mod needs;
 mod open;
 mod options;
 mod packages;
@@ -30,16 +32,18 @@ use std::sync::{Arc, Mutex};
 
 pub use allowance::{Allowance, OutputMemory};
 pub use archive::is_document;
-pub use batch::{Batch, NumberTraits, Skipped};
+pub use batch::{Batch, NestedKeys, NumberTraits, Skipped};
 pub use input::{InputFile, is_side_file};
+pub use lake::{refuse_lake_path, refuse_uncommitted};
+pub use needs::{Need, Needs};
 use open::Origin;
 pub use options::ReadOptions;
 #[cfg(fuzzing)]
 pub use parquet::guard as parquet_guard;
 
-use super::{BLOCK_ROWS, DateForm};
+use super::{BLOCK_ROWS, DateForm, Label};
 use crate::base::{Code, Error, Result, fail, limits, listed, lock, quoted};
-use crate::cell::{fold, trim};
+use crate::cell::{MissingTokens, fold, trim};
 
 /// A stretch of the file, cut off quickly by one thread for another to turn into cells.
 pub type Piece = Box<dyn FnOnce() -> Result<Batch> + Send>;
@@ -67,6 +71,8 @@ pub struct Header {
     pub has_row_names: bool,
     /// By column.
     pub declared: foldhash::HashMap<usize, Declared>,
+    /// By column, where all of its values have a label: those that occur.
+    pub labels: foldhash::HashMap<usize, Vec<Label>>,
 }
 
 /// What a file or its sender says of a column, which its values cannot show.
@@ -78,6 +84,8 @@ pub enum Declared {
     Date(DateForm),
     /// Its numbers are amounts, whatever they look like.
     Number,
+    /// Its cells are the labels of codes, and so are levels whatever they look like.
+    Labels,
 }
 
 impl Header {
@@ -117,8 +125,9 @@ pub struct Source<'a> {
     allowance: &'a Allowance,
     /// Keys of JSON records that an earlier pass met after the first batch.
     pub late_keys: Vec<String>,
-    /// Whether a Parquet column of periods is to give its numbers, and not the dates that they stand for.
-    pub wants_period_numbers: &'a (dyn Fn(&str) -> bool + Sync),
+    pub needs: Needs,
+    /// A code among these is missing, whatever its label.
+    pub(super) tokens: MissingTokens,
 }
 
 /// What every reader is given.
@@ -128,7 +137,8 @@ struct Context<'a> {
     allowance: &'a Allowance,
     scratch_dir: &'a Path,
     late_keys: &'a [String],
-    wants_period_numbers: &'a (dyn Fn(&str) -> bool + Sync),
+    needs: &'a Needs,
+    tokens: &'a MissingTokens,
     /// What all parts and decompressors have given so far.
     expanded_bytes: &'a AtomicU64,
     /// How many archives and compressions the file lies in.
@@ -147,7 +157,8 @@ impl Context<'_> {
 
 impl<'a> Source<'a> {
     pub fn new(input: &'a InputFile, options: &'a ReadOptions, allowance: &'a Allowance) -> Self {
-        Self { input, options, allowance, late_keys: Vec::new(), wants_period_numbers: &|_| true }
+        let tokens = MissingTokens::new(&options.missing);
+        Self { input, options, allowance, late_keys: Vec::new(), needs: Needs::default(), tokens }
     }
 
     /// Reads from the start. `pass` gets the header and a function that gives each piece in turn.
@@ -170,7 +181,8 @@ impl<'a> Source<'a> {
             allowance: self.allowance,
             scratch_dir: self.input.scratch_dir(),
             late_keys: &self.late_keys,
-            wants_period_numbers: self.wants_period_numbers,
+            needs: &self.needs,
+            tokens: &self.tokens,
             expanded_bytes: &AtomicU64::new(0),
             wrappings: 0,
             is_part: false,

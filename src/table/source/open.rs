@@ -47,7 +47,8 @@ pub fn read(mut origin: Origin, context: Context, pass: Pass) -> Result<()> {
         Format::CompoundFile => workbook::read_xls(file.into_extent(context)?, context, pass),
         Format::Parquet => parquet::read(file.into_extent(context)?, context, pass),
         Format::Sas => packages::sas::read(file.into_stream(), context, pass),
-        Format::Spss => packages::spss::read(file.into_stream(), context, pass),
+        Format::Arrow => parquet::read_arrow(file.into_extent(context)?, context, pass),
+        Format::Spss => packages::spss::read(file.into_extent(context)?, context, pass),
         Format::Stata => packages::stata::read(file.into_extent(context)?, context, pass),
     }
 }

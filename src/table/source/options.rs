@@ -39,7 +39,7 @@ pub struct ReadOptions {
     #[arg(long, value_name = "COLUMN")]
     #[param(required = false)]
     pub text: Vec<String>,
-    /// A column to keep as numbers, though it looks like dates or an identifier. Repeatable.
+    /// A column to keep as numbers, though it has labels or looks like dates or an identifier. Repeatable.
     #[arg(long, value_name = "COLUMN")]
     #[param(required = false)]
     pub number: Vec<String>,
@@ -98,6 +98,11 @@ impl ReadOptions {
             Some("," | "comma") => Some(Mark::Comma),
             Some(other) => fail!(MalformedRequest, "decimal {} is neither point nor comma", quoted(other)),
         })
+    }
+
+    /// For a format whose files declare their own.
+    pub(crate) fn given_encoding(&self) -> Result<Option<&'static Encoding>> {
+        self.encoding.is_some().then(|| self.text_encoding()).transpose()
     }
 
     pub(crate) fn text_encoding(&self) -> Result<&'static Encoding> {

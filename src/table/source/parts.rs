@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 
 use super::batch::{Cells, Strip, Value};
 use super::relay::{Outbox, relay};
-use super::{Batch, Context, Header, Pass, Pieces, check_names};
+use super::{Batch, Context, Declared, Header, Pass, Pieces, check_names};
 use crate::base::{Code, Error, Result, fail, lock, quoted};
 use crate::cell::fold;
 
@@ -41,6 +41,8 @@ struct First {
     columns: Vec<String>,
     /// The keys of JSON records. A later part is read under these, since its own first records may lack some.
     json_keys: Option<Vec<String>>,
+    /// The positions of the columns that are read as labels.
+    labelled: Vec<usize>,
 }
 
 fn read_in_turn<T>(
@@ -62,9 +64,14 @@ fn read_in_turn<T>(
             let own_columns = header.names.len();
             let constants = add_partitions(&mut header, &name);
             let order = match &first {
-                Some(first) => column_order(first, &header)?,
+                Some(first) => {
+                    let order = column_order(first, &header)?;
+                    check_labels(first, &header, &order)?;
+                    order
+                }
                 None => {
-                    first = Some(First { name: name.clone(), columns: header.names.clone(), json_keys });
+                    let labelled = (0..header.names.len()).filter(|at| has_labels(&header, *at)).collect();
+                    first = Some(First { name: name.clone(), columns: header.names.clone(), json_keys, labelled });
                     header.parts = names.clone();
                     let order = (0..header.names.len()).collect();
                     outbox.header(header)?;
@@ -152,6 +159,26 @@ fn column_order(first: &First, header: &Header) -> Result<Vec<usize>> {
         );
     }
     Ok(order)
+}
+
+fn has_labels(header: &Header, column: usize) -> bool {
+    header.declared.get(&column) == Some(&Declared::Labels)
+}
+
+/// One value must not be a label in some rows and a code in others.
+fn check_labels(first: &First, header: &Header, order: &[usize]) -> Result<()> {
+    for (column, own) in order.iter().enumerate() {
+        if first.labelled.binary_search(&column).is_ok() != has_labels(header, *own) {
+            let name = header.name(*own);
+            fail!(
+                InvalidFile,
+                "the values of {} all have labels in only one of this part and {}; label them, or give number={name}",
+                quoted(&name),
+                quoted(&first.name)
+            );
+        }
+    }
+    Ok(())
 }
 
 /// How one part's batches become the table's.

@@ -89,6 +89,15 @@ def xls():
     book.save(HERE / "97.xls")
 
 
+def xls_with_formula():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Loans")
+    for row, values in enumerate([["amount", "bad"], [1, 0], [xlwt.Formula("A2*2"), 1]]):
+        for column, value in enumerate(values):
+            sheet.write(row, column, value)
+    book.save(HERE / "formula.xls")
+
+
 def xlsb():
     rows = [[datetime(it.year, it.month, it.day) if isinstance(it, date) else it for it in row] for row in ROWS]
     with XlsbWriter(str(HERE / "binary.xlsb")) as book:
@@ -129,5 +138,6 @@ packages()
 sas("plain.sas7bdat", compression=0)
 sas("compressed.sas7bdat", compression=1)
 xls()
+xls_with_formula()
 xlsb()
 ods()

@@ -22,7 +22,7 @@ use crate::base::{Result, fail, pipeline};
 use crate::cell::{Policy, fold};
 use crate::scoring::answers::{Answer, Counter};
 use crate::scoring::{Ask, LoggedRows, Scorer, Tally, Tile};
-use crate::table::source::{Batch, Header, OutputMemory, Piece, Pieces, Source};
+use crate::table::source::{Batch, Header, Need, Needs, OutputMemory, Piece, Pieces, Source};
 use crate::table::{Allowance, Findings, InputFile, ReadOptions, read_until_settled};
 
 pub struct FileRequest<'a> {
@@ -34,6 +34,15 @@ pub struct FileRequest<'a> {
     pub ask: Ask,
     pub format: AnswerFormat,
     pub log: Option<FileLog<'a>>,
+}
+
+impl FileRequest<'_> {
+    fn needs(&self) -> Needs {
+        let kept = self.keep.iter().map(|name| (name.as_str(), Need::Shown));
+        let key = self.log.iter().map(|log| (log.key, Need::Shown));
+        let inputs = self.scorer.positions.iter().map(|(name, at)| (name.as_str(), self.scorer.inputs[*at].need()));
+        Needs::only(kept.chain(key).chain(inputs))
+    }
 }
 
 #[derive(Default)]
@@ -60,13 +69,8 @@ pub fn score_file(
         surveys_other_columns: false,
     };
     let tokens = [&request.scorer.missing_tokens[..], &options.missing].concat();
-    // A model that was fitted on a period's number goes on reading it as one.
-    let takes_number = |name: &str| {
-        let mut inputs = request.scorer.inputs.iter();
-        inputs.any(|input| fold(&input.name) == fold(name) && input.dates().is_none())
-    };
     let mut source = Source::new(input, options, allowance);
-    source.wants_period_numbers = &takes_number;
+    source.needs = request.needs();
     let settled = read_until_settled(source, &tokens, |header, pieces, policy| scoring.pass(&header, pieces, policy))?;
     settled.convention.check_for_scoring(&settled.evidence, request.scorer.reading.convention.trained_with())?;
     Ok(settled.output)

@@ -15,7 +15,7 @@ use syntax::{Dialect, Span};
 use super::row::{FOOTER_ROWS, usual_width};
 use super::text::{Text, line_ends};
 use super::{Context, PIECE_BYTES, Pass, block_rows, check_width, layout};
-use crate::base::{Code, Error, Result, fail, limits};
+use crate::base::{Code, Error, FORGOTTEN_AT, Result, fail, is_file_name, limits};
 
 /// A footer is sought in no more than this many bytes at the end of the file.
 const TAIL_BYTES: usize = 16 << 10;
@@ -28,6 +28,9 @@ pub fn read(mut text: Text, context: Context, pass: Pass) -> Result<()> {
             InvalidFile,
             "the file has a NUL byte, so it is not CSV or JSON; if it is UTF-16 text, give encoding=utf-16le"
         );
+    }
+    if is_file_name(start) {
+        fail!(InvalidFile, "{FORGOTTEN_AT}");
     }
     let declared = head::skip_sep_line(&mut text);
     let head = head::Head::read(&mut text, options.header_line.unwrap_or(0))?;

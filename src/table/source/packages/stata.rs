@@ -1,6 +1,7 @@
-//! Stata's `.dta`. A labelled number keeps its number, and `.a` to `.z` are missing.
+//! Stata's `.dta`. Its codes `.a` to `.z` are missing.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
 
 use dta::stata::dta::byte_order::ByteOrder;
 use dta::stata::dta::characteristic_reader::CharacteristicReader;
@@ -10,8 +11,10 @@ use dta::stata::dta::record_reader::RecordReader;
 use dta::stata::dta::release::Release;
 use dta::stata::dta::value::Value as StataValue;
 use dta::stata::dta::variable_type::VariableType;
+use encoding_rs::Encoding;
 
-use super::{Batcher, DAYS_FROM_1960_TO_1970, SECONDS_PER_DAY};
+use super::labels::{self, LABEL_BYTES, LabelSet, LabelSets};
+use super::{Batcher, DAYS_FROM_1960_TO_1970, SECONDS_PER_DAY, Sink, decoded};
 use crate::base::{Result, limits};
 use crate::cell::{number, trim};
 use crate::table::DateForm;
@@ -19,7 +22,7 @@ use crate::table::source::allowance::Held;
 use crate::table::source::binary::Binary;
 use crate::table::source::damage::{corrupt, damaged, distrusting};
 use crate::table::source::extent::Extent;
-use crate::table::source::relay::{Outbox, relay};
+use crate::table::source::relay::relay;
 use crate::table::source::{Context, Header, Pass, check_width, long_cell};
 
 const FORMAT: &str = "Stata";
@@ -27,14 +30,103 @@ const FORMAT: &str = "Stata";
 pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
     let long_strings = LongStrings::read(&file, context)?;
     let records = open_records(&file, context)?;
-    relay(|outbox| send_rows(records, &long_strings, outbox, context), pass)
+    let names = records.schema().variables().iter().map(|variable| trim(variable.name()).to_owned()).collect();
+    let mut header = Header { names, ..Header::default() };
+    if header.names.is_empty() {
+        return Err(corrupt(FORMAT, "it has no variables"));
+    }
+    let mut label_memory = context.allowance.hold(0)?;
+    let sets = read_label_sets(&file, context, &mut label_memory)?;
+    let labels = labels::choose(sets, &mut header, context, |survey| {
+        read_rows(open_records(&file, context)?, &long_strings, survey)
+    })?;
+    let send_rows = |outbox: &_| {
+        let mut batcher = Batcher::start(header, labels, outbox, context)?;
+        read_rows(records, &long_strings, &mut batcher)?;
+        batcher.send()
+    };
+    relay(send_rows, pass)
+}
+
+/// They are read here because the crate allocates whatever length a set declares.
+fn read_label_sets(file: &Extent, context: Context, memory: &mut Held) -> Result<LabelSets> {
+    let mut bytes = BufReader::new(file.clone());
+    let schema = read_schema(&mut bytes, context)?;
+    let header = schema.header().clone();
+    let encoding = schema.encoding();
+    let variables = schema.schema().variables().to_vec();
+    let mut sets = foldhash::HashMap::default();
+    // Before format 108, of 1999, labels have another layout and only eight letters.
+    if header.release() >= Release::V108 && variables.iter().any(|each| !each.value_label_name().is_empty()) {
+        distrusting(FORMAT, || schema.seek_value_labels())?;
+        if header.release().is_xml_like() {
+            bytes.seek_relative("<value_labels>".len() as i64)?;
+        }
+        let mut section = LabelSection { bytes: binary(bytes, &header), release: header.release(), encoding };
+        while let Some((name, set)) = section.next_set(context, memory).map_err(|error| damaged(FORMAT, error))? {
+            sets.entry(name).or_insert(Arc::new(set));
+        }
+    }
+    let numbers = variables.iter().map(|each| Period::of(each.format()).is_none().then(|| each.value_label_name()));
+    Ok(numbers.map(|name| sets.get(name.filter(|name| !name.is_empty())?).cloned()).collect())
+}
+
+struct LabelSection {
+    bytes: Binary<BufReader<Extent>>,
+    release: Release,
+    encoding: &'static Encoding,
+}
+
+impl LabelSection {
+    /// A set has its name, the offsets of its labels, their codes, and then their text.
+    fn next_set(&mut self, context: Context, memory: &mut Held) -> io::Result<Option<(String, LabelSet)>> {
+        const PADDING: u64 = 3;
+        let Self { bytes, release, encoding } = self;
+        let has_tags = release.is_xml_like();
+        let has_ended = if has_tags { bytes.array()? != *b"<lbl>" } else { bytes.bytes.fill_buf()?.is_empty() };
+        if has_ended {
+            return Ok(None);
+        }
+        let mut hold = |more: u64| context.allowance.hold_more(memory, more).map_err(io::Error::other);
+        let until_zero = |text: &[u8]| {
+            let end = memchr::memchr(0, text).unwrap_or(text.len());
+            encoding.decode_without_bom_handling(&text[..end]).0.into_owned()
+        };
+        let length = u64::from(bytes.u32()?);
+        let name_bytes = match *release {
+            Release::V108 => 9,
+            release if release < Release::V118 => 33,
+            _ => 129,
+        };
+        hold(length + name_bytes + LABEL_BYTES)?;
+        let name = until_zero(&bytes.vec(name_bytes)?);
+        bytes.skip(PADDING)?;
+        let table = bytes.vec(length)?;
+        if has_tags {
+            bytes.skip("</lbl>".len() as u64)?;
+        }
+
+        let mut offsets = Binary { bytes: &table[..], is_big_endian: bytes.is_big_endian };
+        let count = offsets.u32()? as usize;
+        let _text_bytes = offsets.u32()?;
+        let rest = offsets.bytes;
+        let from = |at: usize| rest.get(at..).ok_or_else(|| io::Error::other("a label is not there"));
+        let mut codes = Binary { bytes: from(4 * count)?, ..offsets };
+        let mut set = LabelSet::default();
+        for _ in 0..count {
+            let label = until_zero(from(8 * count + offsets.u32()? as usize)?);
+            hold(LABEL_BYTES + label.len() as u64)?;
+            set.insert(codes.i32()?.into(), decoded(&label).map_err(io::Error::other)?);
+        }
+        Ok(Some((name, set)))
+    }
 }
 
 /// Reads the header and the variables, and leaves `bytes` just after them.
 fn read_schema<R: Read>(bytes: R, context: Context) -> Result<CharacteristicReader<R>> {
     let mut reader = DtaReader::new();
-    if context.options.encoding.is_some() {
-        reader = reader.encoding(context.options.text_encoding()?);
+    if let Some(encoding) = context.options.given_encoding()? {
+        reader = reader.encoding(encoding);
     }
     let header = distrusting(FORMAT, || reader.from_reader(bytes).read_header())?;
     check_width(header.header().variable_count() as usize)?;
@@ -162,26 +254,17 @@ impl Period {
     }
 }
 
-fn send_rows(
-    mut records: RecordReader<BufReader<Extent>>,
-    long_strings: &LongStrings,
-    outbox: &Outbox,
-    context: Context,
-) -> Result<()> {
-    let variables = records.schema().variables();
-    let names = variables.iter().map(|variable| trim(variable.name()).to_owned()).collect();
-    let periods: Vec<_> = variables.iter().map(|variable| Period::of(variable.format())).collect();
-    if periods.is_empty() {
-        return Err(corrupt(FORMAT, "it has no variables"));
-    }
-    let mut batcher = Batcher::start(Header { names, ..Header::default() }, outbox, context)?;
-    while let Some(record) = distrusting(FORMAT, || records.read_record())? {
+fn read_rows(mut records: RecordReader<BufReader<Extent>>, strings: &LongStrings, sink: &mut impl Sink) -> Result<()> {
+    let periods: Vec<_> = records.schema().variables().iter().map(|variable| Period::of(variable.format())).collect();
+    while sink.wants_more()
+        && let Some(record) = distrusting(FORMAT, || records.read_record())?
+    {
         for (value, period) in record.values().iter().zip(&periods) {
-            add_value(&mut batcher, value, *period, long_strings)?;
+            add_value(sink, value, *period, strings)?;
         }
-        batcher.end_row()?;
+        sink.end_row()?;
     }
-    batcher.send()
+    Ok(())
 }
 
 fn as_written(single: f32) -> f64 {
@@ -190,27 +273,27 @@ fn as_written(single: f32) -> f64 {
     value[0]
 }
 
-fn add_value(batcher: &mut Batcher, value: &StataValue, period: Option<Period>, strings: &LongStrings) -> Result<()> {
+fn add_value(sink: &mut impl Sink, value: &StataValue, period: Option<Period>, strings: &LongStrings) -> Result<()> {
     let number = match value {
         StataValue::Byte(value) => value.present().map(f64::from),
         StataValue::Int(value) => value.present().map(f64::from),
         StataValue::Long(value) => value.present().map(f64::from),
         StataValue::Float(value) => value.present().map(as_written),
         StataValue::Double(value) => value.present(),
-        StataValue::String(text) => return batcher.text(text),
+        StataValue::String(text) => return sink.text(text),
         StataValue::LongStringRef(reference) => {
             let key = LongStringKey { variable: reference.variable(), row: reference.observation() };
             return match strings.texts.get(&key) {
-                Some(text) => batcher.text(text),
-                None if key.variable == 0 => batcher.text(""),
+                Some(text) => sink.text(decoded(text)?),
+                None if key.variable == 0 => sink.text(""),
                 None => Err(corrupt(FORMAT, "a long string is not there")),
             };
         }
     };
     match (number, period) {
-        (None, _) => batcher.missing(),
-        (Some(count), Some(period)) => batcher.date(period.days_from_1970(count)),
-        (Some(number), None) => batcher.number(number),
+        (None, _) => sink.missing(),
+        (Some(count), Some(period)) => sink.date(period.days_from_1970(count)),
+        (Some(number), None) => sink.number(number)?,
     }
     Ok(())
 }

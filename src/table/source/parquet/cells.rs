@@ -64,6 +64,7 @@ fn strip(array: &dyn Array, column: &ParquetColumn, store: &mut String) -> Resul
             Value::text(store, &uuid::Uuid::from_slice(bytes).unwrap_or_default().to_string())
         }),
         DataType::Date32 => values(array.as_primitive::<Date32Type>(), |days| Value::date(store, days.into())),
+        DataType::Date64 => days::<Date64Type>(array, 1000, None, store),
         DataType::Timestamp(TimeUnit::Second, _) => days::<TimestampSecondType>(array, 1, zone, store),
         DataType::Timestamp(TimeUnit::Millisecond, _) => days::<TimestampMillisecondType>(array, 1000, zone, store),
         DataType::Timestamp(TimeUnit::Microsecond, _) => {

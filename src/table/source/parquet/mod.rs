@@ -1,8 +1,9 @@
-//! Parquet, through Arrow arrays.
+//! Parquet and Arrow IPC, through Arrow arrays.
 
 mod cells;
 mod cost;
 mod decoders;
+mod ipc;
 mod schema;
 mod structs;
 mod thrift;
@@ -21,29 +22,27 @@ use bytes::Bytes;
 #[cfg(fuzzing)]
 pub use cost::guard;
 use decoders::{Decoders, Decoding};
-use schema::Layout;
+pub use ipc::read as read_arrow;
+use schema::{Columns, Layout, ParquetColumn};
 
 use super::allowance::PieceMemory;
 use super::batch::Value;
 use super::damage::corrupt;
 use super::extent::Extent;
-use super::{Allowance, Context, PIECE_BYTES, Pass, block_rows, long_row};
-use crate::base::{Result, fail, limits};
+use super::{Allowance, Context, Header, PIECE_BYTES, Pass, block_rows, long_row};
+use crate::base::{Result, limits};
 
 const FORMAT: &str = "Parquet";
 
 pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
     let allowance = context.allowance;
     let _footer = allowance.hold(cost::footer_memory(&file)?)?;
-    let Layout { metadata, header, columns } = Layout::read(&file, context)?;
+    let Layout { metadata, columns: Columns { header, columns } } = Layout::read(&file, context)?;
     let groups = metadata.metadata().row_groups();
     let size = Size::of(groups);
     context.count_expanded(size.bytes.max(size.rows.saturating_mul(metadata.schema().fields().len() as u64)))?;
     if size.bytes_per_row() > limits::ROW_BYTES as u64 {
         return Err(long_row(1));
-    }
-    if columns.is_empty() {
-        fail!(InvalidFile, "the Parquet file has no column of numbers, text or dates; flatten its nested columns");
     }
     let fields: Vec<_> = columns.iter().map(|column| column.field).collect();
     let used = ProjectionMask::roots(metadata.parquet_schema(), fields.iter().copied());
@@ -52,23 +51,18 @@ pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
     let threads = if size.rows > batch_rows as u64 { allowance.readers().threads } else { 1 };
     let batches_ahead = batches_ahead(groups, size, batch_rows, fields.len());
     let decoding = Decoding { file: &file, metadata: &metadata, fields: &fields, batch_rows, batches_ahead, threads };
-    let columns = Arc::new(columns);
     std::thread::scope(|scope| {
-        let mut cutter = Cutter {
-            decoders: Decoders::start(decoding, scope)?,
-            allowance,
-            memory: allowance.piece_memory()?,
-            rest: Vec::new(),
-            rows_declared: size.rows,
-            rows_read: 0,
-            text_bytes_read: 0,
+        let mut decoders = Decoders::start(decoding, scope)?;
+        let mut rows_read = 0;
+        let decode = move || {
+            let arrays = decoders.next()?;
+            rows_read += row_count(&arrays) as u64;
+            if arrays.is_empty() && rows_read != size.rows {
+                return Err(corrupt(FORMAT, format!("it declares {} rows and holds {rows_read}", size.rows)));
+            }
+            Ok(arrays)
         };
-        pass(header, &mut || {
-            let first_line = cutter.rows_read + 1;
-            let Some(arrays) = cutter.cut()? else { return Ok(None) };
-            let columns = columns.clone();
-            Ok(Some(Box::new(move || cells::batch(&arrays, &columns, first_line))))
-        })
+        Cutter::new(Box::new(decode), allowance)?.run(header, columns, pass)
     })
 }
 
@@ -116,25 +110,38 @@ fn differenced_chunks(groups: &[RowGroupMetaData]) -> impl Iterator<Item = &Colu
     chunks.filter(|chunk| chunk.encodings().any(|each| each == Encoding::DELTA_BYTE_ARRAY))
 }
 
+/// Gives the next rows of every column, and nothing at the end of the file.
+type Decode<'a> = Box<dyn FnMut() -> Result<Vec<ArrayRef>> + Send + 'a>;
+
 struct Cutter<'a> {
-    decoders: Decoders,
+    decode: Decode<'a>,
     allowance: &'a Allowance,
     memory: PieceMemory,
     /// Decoded rows that had too much text for the last piece.
     rest: Vec<ArrayRef>,
-    rows_declared: u64,
     rows_read: u64,
     text_bytes_read: u64,
 }
 
-impl Cutter<'_> {
+impl<'a> Cutter<'a> {
+    fn new(decode: Decode<'a>, allowance: &'a Allowance) -> Result<Self> {
+        let memory = allowance.piece_memory()?;
+        Ok(Self { decode, allowance, memory, rest: Vec::new(), rows_read: 0, text_bytes_read: 0 })
+    }
+
+    fn run(mut self, header: Header, columns: Vec<ParquetColumn>, pass: Pass) -> Result<()> {
+        let columns = Arc::new(columns);
+        pass(header, &mut || {
+            let first_line = self.rows_read + 1;
+            let Some(arrays) = self.cut()? else { return Ok(None) };
+            let columns = columns.clone();
+            Ok(Some(Box::new(move || cells::batch(&arrays, &columns, first_line))))
+        })
+    }
+
     fn cut(&mut self) -> Result<Option<Vec<ArrayRef>>> {
-        let mut arrays = if self.rest.is_empty() { self.decoders.next()? } else { std::mem::take(&mut self.rest) };
+        let mut arrays = if self.rest.is_empty() { (self.decode)()? } else { std::mem::take(&mut self.rest) };
         if arrays.is_empty() {
-            if self.rows_read != self.rows_declared {
-                let cause = format!("it declares {} rows and holds {}", self.rows_declared, self.rows_read);
-                return Err(corrupt(FORMAT, cause));
-            }
             return Ok(None);
         }
         let decoded_rows = row_count(&arrays);

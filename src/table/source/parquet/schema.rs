@@ -1,4 +1,4 @@
-//! Which columns of a Parquet file are read, and what their writers said of them.
+//! Which columns of a Parquet or Arrow file are read, and what their writers said of them.
 
 use std::sync::Arc;
 
@@ -6,22 +6,27 @@ use ::parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use ::parquet::basic::{LogicalType, Type};
 use ::parquet::errors::ParquetError;
 use ::parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
-use ::parquet::schema::types::Type as ParquetType;
 use arrow_schema::{DataType, Field, Schema, TimeUnit};
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::FORMAT;
-use crate::base::{Result, listed, quoted};
+use crate::base::{Result, fail, listed, quoted};
 use crate::cell::trim;
 use crate::table::DateForm;
 use crate::table::source::damage::distrusting;
 use crate::table::source::extent::Extent;
-use crate::table::source::{Context, Declared, Header, check_width};
+use crate::table::source::lake::lake_table;
+use crate::table::source::{Context, Declared, Header, Need, check_width};
 
 pub struct Layout {
     pub metadata: ArrowReaderMetadata,
+    pub columns: Columns,
+}
+
+/// Those that are read.
+pub struct Columns {
     pub header: Header,
     pub columns: Vec<ParquetColumn>,
 }
@@ -44,18 +49,43 @@ impl Layout {
         // Only Arrow's own schema has a timestamp's zone, and tells a duration from a count.
         let arrow =
             distrusting(FORMAT, || ArrowReaderMetadata::try_new(footer.clone(), ArrowReaderOptions::new())).ok();
-        let pandas = declared_by_pandas(&footer);
+        let said = |key: &str| {
+            let mut pairs = footer.file_metadata().key_value_metadata().into_iter().flatten();
+            pairs.find(|pair| pair.key == key).and_then(|pair| pair.value.as_deref())
+        };
+        for (key, format) in [("iceberg.schema", "Iceberg"), ("hoodie_min_record_key", "Hudi")] {
+            if said(key).is_some() {
+                return Err(lake_table(format));
+            }
+        }
+        let fields = metadata.schema().fields().iter().zip(stored).enumerate().map(|(at, (field, stored))| {
+            let written_type = arrow.as_ref().map_or(field.data_type(), |arrow| arrow.schema().field(at).data_type());
+            let is_uuid = *field.data_type() == DataType::FixedSizeBinary(16)
+                && stored.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid);
+            let is_read = (is_scalar(field.data_type()) || is_uuid) && !matches!(written_type, DataType::Duration(_));
+            (field.name(), is_read.then_some(written_type))
+        });
+        Ok(Self { columns: Columns::new(fields, said("pandas"), context)?, metadata })
+    }
+}
 
+impl Columns {
+    /// Each of the `fields` has its name and, if it can be read, the type that it was written with.
+    pub fn new<'a>(
+        fields: impl Iterator<Item = (&'a String, Option<&'a DataType>)>,
+        pandas_json: Option<&str>,
+        context: Context,
+    ) -> Result<Self> {
+        let pandas = declared_by_pandas(pandas_json);
         let mut header = Header::default();
         let mut columns = Vec::new();
         let mut skipped = Vec::new();
-        for (at, (field, stored)) in metadata.schema().fields().iter().zip(stored).enumerate() {
-            let written_type = arrow.as_ref().map_or(field.data_type(), |arrow| arrow.schema().field(at).data_type());
-            if !is_scalar(field.data_type(), stored) || matches!(written_type, DataType::Duration(_)) {
-                skipped.push(field.name());
+        for (at, (written_name, written_type)) in fields.enumerate() {
+            let Some(written_type) = written_type else {
+                skipped.push(written_name);
                 continue;
-            }
-            let name = trim(field.name());
+            };
+            let name = trim(written_name);
             let mut column = ParquetColumn { field: at, zone: None, period: None };
             if let DataType::Timestamp(_, Some(zone)) = written_type {
                 column.zone = DateTimeParser::new().parse_time_zone(&**zone).ok();
@@ -63,8 +93,9 @@ impl Layout {
                     header.notes.push(format!("the time zone of {} is unknown, so its days are UTC's", quoted(name)));
                 }
             }
-            match pandas.get(field.name()).copied() {
-                Some(Declared::Date(form)) if !(context.wants_period_numbers)(name) => column.period = Some(form),
+            match pandas.get(written_name).copied() {
+                // A model that was fitted on a period's number goes on reading it as one.
+                Some(Declared::Date(form)) if context.needs.of(name) == Need::Shown => column.period = Some(form),
                 Some(declared) => _ = header.declared.insert(columns.len(), declared),
                 None => {}
             }
@@ -74,7 +105,10 @@ impl Layout {
         if !skipped.is_empty() {
             header.notes.push(format!("skipped columns that are not numbers, text or dates: {}", listed(skipped)));
         }
-        Ok(Self { metadata, header, columns })
+        if columns.is_empty() {
+            fail!(InvalidFile, "the file has no column of numbers, text or dates; flatten its nested columns");
+        }
+        Ok(Self { header, columns })
     }
 }
 
@@ -110,11 +144,11 @@ fn with_plain_types(footer: &Arc<ParquetMetaData>) -> Result<ArrowReaderMetadata
     ArrowReaderMetadata::try_new(footer.clone(), options.with_schema(Arc::new(Schema::new(fields))))
 }
 
-fn is_scalar(kind: &DataType, stored: &ParquetType) -> bool {
+pub fn is_scalar(kind: &DataType) -> bool {
     use DataType::*;
     match kind {
-        Null | Boolean | Utf8View | BinaryView | Date32 | Timestamp(..) => true,
-        FixedSizeBinary(16) => stored.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid),
+        Null | Boolean | Date32 | Date64 | Timestamp(..) => true,
+        Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView => true,
         _ => kind.is_numeric(),
     }
 }
@@ -134,9 +168,7 @@ struct PandasColumn {
 }
 
 /// What pandas says of the columns, by their names.
-fn declared_by_pandas(footer: &ParquetMetaData) -> foldhash::HashMap<String, Declared> {
-    let mut pairs = footer.file_metadata().key_value_metadata().into_iter().flatten();
-    let json = pairs.find(|pair| pair.key == "pandas").and_then(|pair| pair.value.as_deref());
+fn declared_by_pandas(json: Option<&str>) -> foldhash::HashMap<String, Declared> {
     let pandas: Pandas = json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
     let mut declared = foldhash::HashMap::default();
     for name in pandas.index_columns.iter().filter_map(serde_json::Value::as_str) {

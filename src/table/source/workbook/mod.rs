@@ -17,8 +17,7 @@ pub use xlsb::read as read_xlsb;
 pub use xlsx::read as read_xlsx;
 
 use super::allowance::Held;
-use super::layout::HEAD_ROWS;
-use super::{Allowance, Context, Pass};
+use super::{Allowance, Context, PIECE_BYTES, Pass};
 use crate::base::{Result, counted, fail, limits, listed, quoted};
 use crate::cell::fold;
 
@@ -31,15 +30,45 @@ trait Workbook {
 
     fn cells(&mut self, sheet: &str) -> Result<SheetCells<'_>>;
 
-    /// Whether the sheet begins with at least two rows of several cells.
-    fn has_table(&mut self, sheet: &str) -> Result<bool> {
+    fn size(&mut self, sheet: &str) -> Result<Size> {
         let mut rows = Rows::new(self.cells(sheet)?, Marks::default());
-        let mut wide_rows = 0;
-        for _ in 0..HEAD_ROWS {
-            let Some(row) = rows.next()? else { break };
-            wide_rows += usize::from(row.spelt(0).filled() > 1);
+        let mut size = Size::default();
+        let mut bytes = 0;
+        for _ in 0..Size::MOST_ROWS {
+            let Some(row) = rows.next()?.filter(|_| bytes < PIECE_BYTES) else { break };
+            bytes += row.bytes();
+            size.add_rows(1, row.values.iter().filter(|value| !value.is_empty()).count());
         }
-        Ok(wide_rows > 1)
+        Ok(size)
+    }
+}
+
+/// What the start of a sheet holds.
+#[derive(Clone, Copy, Default)]
+struct Size {
+    /// Those with several values.
+    rows: u64,
+    columns: usize,
+}
+
+impl Size {
+    /// Enough to tell a table from its notes, even if they describe 200 columns.
+    const MOST_ROWS: u64 = 1000;
+    /// Such as a column's name, type, unit, source and meaning.
+    const MOST_NOTE_COLUMNS: usize = 5;
+    const TABLE_ROWS_FOR_EACH_NOTE: u64 = 5;
+
+    fn add_rows(&mut self, rows: u64, values: usize) {
+        if values > 1 {
+            self.rows = Self::MOST_ROWS.min(self.rows + rows);
+            self.columns = self.columns.max(values);
+        }
+    }
+
+    /// A short sheet that is nearly as wide may hold new applicants, who lack only the outcome.
+    fn is_notes_beside(self, table: Self) -> bool {
+        let is_narrow = self.columns <= Self::MOST_NOTE_COLUMNS.min(table.columns.saturating_sub(2)).max(2);
+        is_narrow && self.columns < table.columns && self.rows * Self::TABLE_ROWS_FOR_EACH_NOTE <= table.rows
     }
 }
 
@@ -155,16 +184,20 @@ fn find_sheet<'a>(sheets: &'a [Sheet], wanted: &str) -> Result<&'a str> {
     Ok(&sheet.name)
 }
 
-/// The only visible sheet with a table in it.
+/// The only visible sheet with a table in it, other than a small one of notes.
 fn guess_sheet<'a>(workbook: &mut dyn Workbook, sheets: &'a [Sheet], allowance: &Allowance) -> Result<&'a str> {
     let visible: Vec<_> = sheets.iter().filter(|sheet| sheet.is_visible).map(|sheet| sheet.name.as_str()).collect();
-    let mut tables = Vec::new();
+    if let [only] = visible[..] {
+        return Ok(only);
+    }
+    let mut sizes = Vec::new();
     for name in &visible {
         allowance.control.check()?;
-        if visible.len() == 1 || workbook.has_table(name)? {
-            tables.push(*name);
-        }
+        sizes.push(workbook.size(name)?);
     }
+    let largest = sizes.iter().copied().max_by_key(|size| size.rows).unwrap_or_default();
+    let is_table = |size: &Size| size.rows > 1 && !size.is_notes_beside(largest);
+    let tables: Vec<_> = visible.iter().zip(&sizes).filter(|(_, size)| is_table(size)).map(|(name, _)| *name).collect();
     match (&tables[..], &visible[..]) {
         ([name], _) | ([], [name, ..]) => Ok(name),
         ([], []) => fail!(InvalidFile, "the workbook has no visible sheet; name one with sheet"),

@@ -8,6 +8,7 @@ use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use crate::base::limits;
 use crate::table::source::binary::Binary;
+use crate::table::source::packages::labels::LABEL_BYTES;
 use crate::table::source::{check_width, long_row};
 
 // The types of record.
@@ -20,6 +21,7 @@ const END: u32 = 999;
 
 // The types of extension.
 const MACHINE: u32 = 3;
+const DISPLAY: u32 = 11;
 const LONG_NAMES: u32 = 13;
 const LONG_TEXT_WIDTHS: u32 = 14;
 const ENCODING: u32 = 20;
@@ -27,6 +29,11 @@ const LONG_TEXT_MISSING_VALUES: u32 = 22;
 
 /// DATE, DATETIME, ADATE, JDATE, MOYR, QYR, WKYR, EDATE, SDATE and YMDHMS.
 const DATE_FORMATS: [u32; 10] = [20, 22, 23, 24, 28, 29, 30, 38, 39, 41];
+
+/// The level of measurement of codes that have no order.
+const NOMINAL: u32 = 1;
+/// The labels are read before their memory can be reserved.
+const MOST_LABEL_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Compression {
@@ -45,17 +52,33 @@ pub struct Dictionary {
     pub bias: f64,
     pub is_big_endian: bool,
     pub is_weighted: bool,
+    /// Each set's codes, with their labels.
+    pub label_sets: Vec<Vec<([u8; 8], Vec<u8>)>>,
+    /// About what they take in memory.
+    pub label_bytes: u64,
     encoding: &'static Encoding,
 }
 
+#[derive(Default)]
 pub struct Variable {
     pub name: Vec<u8>,
+    /// The position of its first slot, from 1.
+    first_slot: usize,
+    /// Its position among the dictionary's.
+    pub label_set: Option<usize>,
+    pub is_nominal: bool,
     /// How many 8-byte slots of a row it takes.
     pub slots: usize,
     pub is_text: bool,
     pub is_date: bool,
     pub missing_values: Vec<[u8; 8]>,
     pub missing_range: Option<RangeInclusive<f64>>,
+}
+
+impl Variable {
+    pub fn has_numbers(&self) -> bool {
+        !self.is_text && !self.is_date
+    }
 }
 
 /// By type. They refer to variables, so they are applied once all are known.
@@ -67,6 +90,7 @@ impl Dictionary {
         let mut dictionary = Self::read_header(&mut file)?;
         let extensions = dictionary.read_records(&mut file)?;
         let extension = |kind: u32| extensions.get(&kind).map_or(&[][..], Vec::as_slice);
+        dictionary.mark_nominal(extension(DISPLAY))?;
         dictionary.join_long_text(extension(LONG_TEXT_WIDTHS));
         dictionary.use_long_names(extension(LONG_NAMES));
         dictionary.add_long_text_missing_values(extension(LONG_TEXT_MISSING_VALUES))?;
@@ -106,7 +130,17 @@ impl Dictionary {
         // When it was written, and its label.
         file.skip(84)?;
         let is_big_endian = file.is_big_endian;
-        Ok(Self { variables: Vec::new(), rows, compression, bias, is_big_endian, is_weighted, encoding: UTF_8 })
+        Ok(Self {
+            variables: Vec::new(),
+            rows,
+            compression,
+            bias,
+            is_big_endian,
+            is_weighted,
+            label_sets: Vec::new(),
+            label_bytes: 0,
+            encoding: UTF_8,
+        })
     }
 
     fn read_records(&mut self, file: &mut Binary<impl Read>) -> io::Result<Extensions> {
@@ -118,21 +152,24 @@ impl Dictionary {
             let count = file.u32()?;
             match kind {
                 VARIABLE => {
-                    self.read_variable(file, count as i32)?;
                     slots += 1;
+                    self.read_variable(file, count as i32, slots)?;
                     if 8 * slots > limits::ROW_BYTES {
                         return Err(io::Error::other(long_row(1)));
                     }
                     // Long text counts as several variables until its segments are joined.
                     check_width(self.variables.len() / 4).map_err(io::Error::other)?;
                 }
-                VALUE_LABELS => {
+                VALUE_LABELS => self.read_label_set(file, count)?,
+                // They take the set that came just before.
+                LABELLED_VARIABLES => {
                     for _ in 0..count {
-                        let [.., label_length] = file.array::<9>()?;
-                        file.skip((u64::from(label_length) + 1).next_multiple_of(8) - 1)?;
+                        let slot = file.u32()? as usize;
+                        if let Ok(at) = self.variables.binary_search_by_key(&slot, |variable| variable.first_slot) {
+                            self.variables[at].label_set = self.label_sets.len().checked_sub(1);
+                        }
                     }
                 }
-                LABELLED_VARIABLES => file.skip(4 * u64::from(count))?,
                 DOCUMENT => file.skip(80 * u64::from(count))?,
                 EXTENSION => read_extension(file, count, &mut extensions)?,
                 END => return Ok(extensions),
@@ -141,8 +178,40 @@ impl Dictionary {
         }
     }
 
+    fn read_label_set(&mut self, file: &mut Binary<impl Read>, count: u32) -> io::Result<()> {
+        let mut set = Vec::new();
+        self.label_bytes += LABEL_BYTES * (1 + u64::from(count));
+        for _ in 0..count {
+            let code = file.array()?;
+            let length = u64::from(file.array::<1>()?[0]);
+            self.label_bytes += length;
+            if self.label_bytes > MOST_LABEL_BYTES {
+                break;
+            }
+            set.push((code, file.vec(length)?));
+            // A label and its length fill whole slots.
+            file.skip((length + 1).next_multiple_of(8) - (length + 1))?;
+        }
+        if self.label_bytes > MOST_LABEL_BYTES {
+            return Err(io::Error::other("its value labels are too many"));
+        }
+        self.label_sets.push(set);
+        Ok(())
+    }
+
+    /// The record has two or three numbers for each variable, of which the first is its level of measurement.
+    fn mark_nominal(&mut self, display: &[u8]) -> io::Result<()> {
+        let width = display.len() / self.variables.len().max(1);
+        if matches!(width, 8 | 12) {
+            for (variable, bytes) in self.variables.iter_mut().zip(display.chunks(width)) {
+                variable.is_nominal = Binary { bytes, is_big_endian: self.is_big_endian }.u32()? == NOMINAL;
+            }
+        }
+        Ok(())
+    }
+
     /// `width` is 0 for a number, and -1 for one more slot of the text before.
-    fn read_variable(&mut self, file: &mut Binary<impl Read>, width: i32) -> io::Result<()> {
+    fn read_variable(&mut self, file: &mut Binary<impl Read>, width: i32, first_slot: usize) -> io::Result<()> {
         let has_label = file.u32()? != 0;
         let missing_count = file.i32()?;
         let print_format = file.u32()?;
@@ -167,7 +236,16 @@ impl Dictionary {
             _ => {
                 let is_date = DATE_FORMATS.contains(&((print_format >> 16) & 0xff));
                 let is_text = width > 0;
-                self.variables.push(Variable { name, slots: 1, is_text, is_date, missing_values, missing_range });
+                self.variables.push(Variable {
+                    name,
+                    first_slot,
+                    slots: 1,
+                    is_text,
+                    is_date,
+                    missing_values,
+                    missing_range,
+                    ..Variable::default()
+                });
             }
         }
         Ok(())
@@ -243,7 +321,7 @@ impl Dictionary {
 
 fn read_extension(file: &mut Binary<impl Read>, kind: u32, extensions: &mut Extensions) -> io::Result<()> {
     let length = u64::from(file.u32()?) * u64::from(file.u32()?);
-    if ![MACHINE, LONG_NAMES, LONG_TEXT_WIDTHS, ENCODING, LONG_TEXT_MISSING_VALUES].contains(&kind) {
+    if ![MACHINE, DISPLAY, LONG_NAMES, LONG_TEXT_WIDTHS, ENCODING, LONG_TEXT_MISSING_VALUES].contains(&kind) {
         return file.skip(length);
     }
     if length > limits::CELL_BYTES as u64 {

@@ -2,11 +2,12 @@
 
 use std::io::Read;
 
-use calamine::DataRef;
+use calamine::{CellErrorType, DataRef};
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::{BytesStart, Event};
 
 use crate::base::{Result, limits};
+use crate::cell::{spells_missing, trim};
 use crate::table::source::damage::corrupt;
 use crate::table::source::workbook::rows::is_blank;
 use crate::table::source::workbook::xml::{Xml, attribute};
@@ -172,7 +173,9 @@ impl<R: Read> Content<R> {
 fn read_cell(element: &BytesStart, shown: Option<String>) -> OdsCell {
     let kind = attribute(element, "value-type");
     let is_uncalculated = kind.is_none() && shown.is_none() && attribute(element, "formula").is_some();
+    let is_error = is_error(element, shown.as_deref().unwrap_or_default());
     let exact = match kind.as_deref() {
+        _ if is_error => Some(DataRef::Error(CellErrorType::NA)),
         Some("float" | "percentage" | "currency") => {
             attribute(element, "value").and_then(|value| value.parse().ok()).map(DataRef::Float)
         }
@@ -188,6 +191,22 @@ fn read_cell(element: &BytesStart, shown: Option<String>) -> OdsCell {
         rows_spanned: count(element, "number-rows-spanned"),
         columns_spanned: count(element, "number-columns-spanned"),
     }
+}
+
+/// Excel saves an error as the number 0, and only shows what it is. LibreOffice gives it a second type, and shows it in
+/// the user's language, as `#WERT!` or `Err:502`.
+fn is_error(element: &BytesStart, shown: &str) -> bool {
+    let mut attributes = element.attributes();
+    let mut attributes = attributes.with_checks(false).map_while(Result::ok);
+    let has_error_type =
+        attributes.any(|each| each.key.local_name().as_ref() == "value-type" && &*each.value == "error");
+    let shown = trim(shown);
+    // A number that is too wide for its column is shown as ###.
+    let is_error_name = shown.strip_prefix('#').is_some_and(|name| name.contains(char::is_alphabetic));
+    if has_error_type || shown.starts_with("Err:") {
+        return has_error_type || attribute(element, "formula").is_some();
+    }
+    is_error_name && (attribute(element, "value").is_some() || spells_missing(shown))
 }
 
 /// An attribute's text, cut to the length of a name.

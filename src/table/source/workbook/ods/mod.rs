@@ -10,7 +10,7 @@ use quick_xml::events::Event;
 use super::archive::{Package, check_size};
 use super::rows::is_blank;
 use super::xml::Xml;
-use super::{FORMAT, Position, Sheet, SheetCell, SheetCells, Survey, Workbook, check_sheet_count};
+use super::{FORMAT, Position, Sheet, SheetCell, SheetCells, Size, Survey, Workbook, check_sheet_count};
 use crate::base::{Result, fail};
 use crate::table::source::archive::Archive;
 use crate::table::source::damage::corrupt;
@@ -48,8 +48,7 @@ struct OdsWorkbook {
 struct OdsSheet {
     sheet: Sheet,
     survey: Survey,
-    /// Rows with several values.
-    wide_rows: u64,
+    size: Size,
 }
 
 /// All sheets lie in one part, so one pass surveys them all.
@@ -59,7 +58,7 @@ fn survey_sheets(mut content: Content<impl Read>, allowance: &Allowance) -> Resu
     while let Some(item) = content.next()? {
         match (item, sheets.last_mut()) {
             (Item::Sheet(sheet), _) => {
-                sheets.push(OdsSheet { sheet, survey: Survey::new(allowance)?, wide_rows: 0 });
+                sheets.push(OdsSheet { sheet, survey: Survey::new(allowance)?, size: Size::default() });
                 check_sheet_count(sheets.len())?;
             }
             (Item::Row(row), Some(sheet)) => {
@@ -77,9 +76,7 @@ fn survey_sheets(mut content: Content<impl Read>, allowance: &Allowance) -> Resu
 
 impl OdsSheet {
     fn add(&mut self, row: &OdsRow, allowance: &Allowance) -> Result<()> {
-        if row.cells.iter().filter(|cell| !is_blank(&cell.data)).count() > 1 {
-            self.wide_rows += u64::from(row.repeats);
-        }
+        self.size.add_rows(row.repeats.into(), row.cells.iter().filter(|cell| !is_blank(&cell.data)).count());
         if row.is_hidden {
             self.survey.hidden_rows += u64::from(row.repeats);
         }
@@ -114,8 +111,8 @@ impl Workbook for OdsWorkbook {
         Ok(std::mem::replace(&mut self.find(sheet)?.survey, Survey::new(allowance)?))
     }
 
-    fn has_table(&mut self, sheet: &str) -> Result<bool> {
-        Ok(self.find(sheet)?.wide_rows > 1)
+    fn size(&mut self, sheet: &str) -> Result<Size> {
+        Ok(self.find(sheet)?.size)
     }
 
     fn cells(&mut self, name: &str) -> Result<SheetCells<'_>> {

@@ -26,11 +26,7 @@ pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
     let container = contain(&stream)?;
     drop(stream);
     let sheets = distrusting(FORMAT, || Xls::new_with_options(container, options))?;
-    super::read(
-        &mut XlsWorkbook { sheets, hidden_rows: measured.hidden_rows, open_sheet: Range::empty() },
-        context,
-        pass,
-    )
+    super::read(&mut XlsWorkbook { sheets, marks: measured.sheets, open_sheet: Range::empty() }, context, pass)
 }
 
 fn workbook_stream(file: Extent) -> Result<Vec<u8>> {
@@ -59,7 +55,7 @@ fn contain(stream: &[u8]) -> io::Result<Cursor<Vec<u8>>> {
 struct XlsWorkbook {
     sheets: Xls<Cursor<Vec<u8>>>,
     /// For each sheet, charts included.
-    hidden_rows: Vec<u64>,
+    marks: Vec<records::SheetMarks>,
     open_sheet: Range<Data>,
 }
 
@@ -71,7 +67,12 @@ impl Workbook for XlsWorkbook {
     fn survey(&mut self, sheet: &str, allowance: &Allowance) -> Result<Survey> {
         let mut survey = Survey::new(allowance)?;
         let position = self.sheets.sheets_metadata().iter().position(|each| each.name == sheet);
-        survey.hidden_rows = position.and_then(|position| self.hidden_rows.get(position)).copied().unwrap_or(0);
+        if let Some(marks) = position.and_then(|position| self.marks.get(position)) {
+            survey.hidden_rows = marks.hidden_rows;
+            for at in &marks.uncalculated {
+                survey.add_uncalculated(*at, allowance)?;
+            }
+        }
         for merge in self.sheets.merge_cells_by_sheet_name(sheet).map_err(|error| corrupt(FORMAT, error))? {
             survey.add_merge(merge.start.into(), merge.end.into(), allowance)?;
         }

@@ -7,7 +7,7 @@ use crate::base::Result;
 use crate::table::Allowance;
 use crate::table::source::binary::Binary;
 use crate::table::source::damage::damaged;
-use crate::table::source::workbook::{FORMAT, check_sheet_count, encrypted};
+use crate::table::source::workbook::{FORMAT, Position, check_sheet_count, encrypted};
 
 const FORMULA: u16 = 0x0006;
 const END: u16 = 0x000a;
@@ -19,6 +19,7 @@ const SEVERAL_NUMBERS: u16 = 0x00bd;
 const RICH_TEXT: u16 = 0x00d6;
 const SHARED_STRINGS: u16 = 0x00fc;
 const SHARED_STRING: u16 = 0x00fd;
+const CALCULATED_BY: u16 = 0x01c1;
 const NUMBER: u16 = 0x0203;
 const TEXT: u16 = 0x0204;
 const BOOLEAN: u16 = 0x0205;
@@ -37,8 +38,14 @@ pub struct Measured {
     /// In the rectangles around each sheet's values and formulas.
     pub cells: u64,
     pub bytes: u64,
-    /// For each sheet.
-    pub hidden_rows: Vec<u64>,
+    pub sheets: Vec<SheetMarks>,
+}
+
+#[derive(Default)]
+pub struct SheetMarks {
+    pub hidden_rows: u64,
+    /// Formulas that have no true result.
+    pub uncalculated: Vec<Position>,
 }
 
 struct Record {
@@ -54,7 +61,7 @@ pub fn measure(stream: &mut [u8], allowance: &Allowance) -> Result<Measured> {
     let mut bytes_walked = 0;
     for start in &globals.sheet_starts {
         allowance.control.check()?;
-        let end = measure_sheet(stream, *start, &globals.string_bytes, &mut measured).map_err(unreadable)?;
+        let end = measure_sheet(stream, *start, &globals, &mut measured).map_err(unreadable)?;
         bytes_walked += end - start;
         if bytes_walked > stream.len() {
             return Err(unreadable(io::Error::other("its sheets overlap")));
@@ -82,6 +89,8 @@ struct Globals {
     sheet_starts: Vec<usize>,
     /// The most memory that each shared string takes.
     string_bytes: Vec<u64>,
+    /// A spreadsheet program says which of its versions worked the formulas out.
+    was_calculated: bool,
 }
 
 fn read_globals(stream: &mut [u8]) -> io::Result<Globals> {
@@ -95,6 +104,7 @@ fn read_globals(stream: &mut [u8]) -> io::Result<Globals> {
         in_strings = kind == SHARED_STRINGS || in_strings && kind == CONTINUE;
         match kind {
             END => break,
+            CALCULATED_BY => globals.was_calculated = true,
             PASSWORD => return encrypted().map_err(io::Error::other),
             SHEET => {
                 globals.sheet_starts.push(Binary::little_endian(&stream[contents]).u32()? as usize);
@@ -165,11 +175,22 @@ impl<'a, Records: Iterator<Item = &'a [u8]>> Continued<'a, Records> {
     }
 }
 
+/// Whether a formula's result is what a library saves in place of one: empty text, or 0 with a request to calculate.
+fn is_stand_in(formula: &mut Binary<&[u8]>) -> io::Result<bool> {
+    const EMPTY_TEXT: u64 = 0xffff_0000_0000_0003;
+    const CALCULATE_ALWAYS_OR_ON_LOAD: u16 = 0b11;
+    let _style = formula.u16()?;
+    let result = formula.u64()?;
+    let asks_for_calculation = formula.u16()? & CALCULATE_ALWAYS_OR_ON_LOAD != 0;
+    Ok(result == EMPTY_TEXT || result == 0 && asks_for_calculation)
+}
+
 /// Returns where the sheet ends.
-fn measure_sheet(stream: &mut [u8], start: usize, string_bytes: &[u64], measured: &mut Measured) -> io::Result<usize> {
+fn measure_sheet(stream: &mut [u8], start: usize, globals: &Globals, measured: &mut Measured) -> io::Result<usize> {
     let mut rows = 0;
     let mut columns = 0;
-    let mut hidden_rows = 0;
+    let mut marks = SheetMarks::default();
+    let mut has_true_results = globals.was_calculated;
     let mut has_formulas = false;
     // A chart lies inside its sheet, with a beginning and an end of its own.
     let mut depth = 0;
@@ -184,17 +205,22 @@ fn measure_sheet(stream: &mut [u8], start: usize, string_bytes: &[u64], measured
             END if depth <= 1 => break,
             END => depth -= 1,
             _ if depth > 1 => {}
-            ROW => hidden_rows += u64::from(record.array::<13>()?[12] & 0x20 != 0),
+            ROW => marks.hidden_rows += u64::from(record.array::<13>()?[12] & 0x20 != 0),
             FORMULA | SEVERAL_NUMBERS | RICH_TEXT | SHARED_STRING | NUMBER | TEXT | BOOLEAN | SHORT_NUMBER => {
                 let cells = if kind == SEVERAL_NUMBERS { length / 6 } else { 1 };
-                rows = rows.max(u64::from(record.u16()?) + 1);
-                columns = columns.max(u64::from(record.u16()?) + cells);
-                has_formulas |= kind == FORMULA;
+                let place = Position { row: record.u16()?.into(), column: record.u16()?.into() };
+                rows = rows.max(u64::from(place.row) + 1);
+                columns = columns.max(u64::from(place.column) + cells);
+                if kind == FORMULA {
+                    has_formulas = true;
+                    has_true_results |= !is_stand_in(&mut record)?;
+                    marks.uncalculated.push(place);
+                }
                 // The cell in calamine's list, and any text that is made from the record.
                 measured.bytes += 48 * cells + if kind == FORMULA { 16 * length } else { 2 * length };
                 if kind == SHARED_STRING {
                     let _style = record.u16()?;
-                    let bytes = string_bytes.get(record.u32()? as usize);
+                    let bytes = globals.string_bytes.get(record.u32()? as usize);
                     measured.bytes += 2 * bytes.ok_or_else(|| io::Error::other("a string is not there"))?;
                 }
             }
@@ -202,6 +228,10 @@ fn measure_sheet(stream: &mut [u8], start: usize, string_bytes: &[u64], measured
         }
     }
     measured.cells += rows * columns * (1 + u64::from(has_formulas));
-    measured.hidden_rows.push(hidden_rows);
+    // One true result shows that a program has worked them all out.
+    if has_true_results {
+        marks.uncalculated = Vec::new();
+    }
+    measured.sheets.push(marks);
     Ok(at)
 }
