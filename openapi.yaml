@@ -214,7 +214,7 @@ paths:
             type: string
       - name: number
         in: query
-        description: A column to keep as numbers, though it looks like dates or an identifier. Repeatable.
+        description: A column to keep as numbers, though it has labels or looks like dates or an identifier. Repeatable.
         required: false
         schema:
           type: array
@@ -1028,6 +1028,12 @@ paths:
         required: false
         schema:
           type: string
+      - name: names
+        in: query
+        description: The letter case of the table's names. Snowflake needs `exact` for a table that pandas wrote.
+        required: false
+        schema:
+          $ref: '#/components/schemas/NameCase'
       responses:
         '200':
           description: The model.
@@ -1391,7 +1397,7 @@ paths:
             type: string
       - name: number
         in: query
-        description: A column to keep as numbers, though it looks like dates or an identifier. Repeatable.
+        description: A column to keep as numbers, though it has labels or looks like dates or an identifier. Repeatable.
         required: false
         schema:
           type: array
@@ -1678,7 +1684,7 @@ paths:
             type: string
       - name: number
         in: query
-        description: A column to keep as numbers, though it looks like dates or an identifier. Repeatable.
+        description: A column to keep as numbers, though it has labels or looks like dates or an identifier. Repeatable.
         required: false
         schema:
           type: array
@@ -2791,6 +2797,18 @@ components:
           - $ref: '#/components/schemas/DateForm'
             description: 'For dates that were written as numbers: how they spell the day. `min` and `max` are those numbers.'
           - type: 'null'
+        first_year:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: 'For dates: the first of the hundred years in which a two-digit year lies.'
+          minimum: 0
+        labels:
+          type: array
+          items:
+            $ref: '#/components/schemas/ValueLabel'
+          description: For a Stata or SPSS column whose values all have labels. They are its levels, unless it was kept as numbers.
     ColumnType:
       type: string
       description: '`mixed` is a column of numbers with words among them.'
@@ -5558,6 +5576,18 @@ components:
             description: The first date or number that is kept out.
           - type: 'null'
       additionalProperties: false
+    ValueLabel:
+      type: object
+      description: What a file calls one of its numbers.
+      required:
+      - code
+      - label
+      properties:
+        code:
+          type: number
+          format: double
+        label:
+          type: string
     Version:
       allOf:
       - $ref: '#/components/schemas/Model'

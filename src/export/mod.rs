@@ -8,7 +8,7 @@ mod sql;
 
 pub use pmml::pmml;
 use program::Program;
-pub use sql::{Dialect, SqlOptions, sql};
+pub use sql::{Dialect, NameCase, SqlOptions, sql};
 
 /// With every digit, and never read as a whole number.
 fn digits(value: f64) -> String {

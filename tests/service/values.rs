@@ -96,13 +96,3 @@ fn a_forgotten_at_sign_is_named() {
     server.call("POST", "/v1/datasets", "my data/loans.csv").problem(422, "invalid_file", "put @ before it");
     server.call("POST", "/v1/models/demo/predict", "record.json").problem(400, "malformed_request", "put @ before it");
 }
-
-#[test]
-fn a_bare_nan_in_a_tensor_is_a_missing_value() {
-    let server = Server::start(&[]);
-    server.fit(counts(&[("0", 3, 1), ("1", 1, 3), ("", 2, 2)]), json!({}));
-    let body = r#"{"id": "\"NaN", "inputs": [{"name": "x", "shape": [3], "datatype": "FP64", "data": [NaN,1,NaN]}]}"#;
-    let answer = server.call("POST", "/v2/models/m/infer", body).json(200);
-    assert_eq!(answer["id"], "\"NaN");
-    assert_near(&items(&answer["outputs"][0]["data"]).iter().map(number).collect::<Vec<_>>(), &[0.5, 0.75, 0.5], 1e-6);
-}

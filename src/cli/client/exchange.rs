@@ -76,6 +76,9 @@ struct SqlFlags {
     /// Goes before the name of each column that the query adds.
     #[arg(long)]
     prefix: Option<String>,
+    /// The letter case of the table's names. Snowflake needs exact for a table that pandas wrote.
+    #[arg(long, value_parser = ["exact", "lower", "upper"])]
+    names: Option<String>,
 }
 
 impl Export {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::errors::{local_error, with_hint};
-use super::parts::Parts;
+use super::parts::{Parts, refuse_lake_around};
 use crate::base::{Budget, Result};
 use crate::cli::machine;
 use crate::registry::Export;
@@ -84,6 +84,7 @@ impl LocalModel {
 /// A file is read where it is. A pipe, or a folder of parts, is first gathered as an upload would be.
 fn input_file(table: &Path) -> Result<InputFile> {
     if table.is_file() && table != Path::new("-") {
+        refuse_lake_around(table)?;
         return Ok(InputFile::whole(File::open(table).map_err(unreadable(table))?));
     }
     let input = InputFile::arriving(temporary_file()?, Duration::ZERO);

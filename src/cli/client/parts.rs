@@ -10,7 +10,7 @@ use tokio_util::io::ReaderStream;
 
 use super::errors::local_error;
 use crate::base::{Result, fail, limits};
-use crate::table::source::{is_document, is_side_file};
+use crate::table::source::{is_document, is_side_file, refuse_lake_path, refuse_uncommitted};
 
 /// Partitions are never nested this deep, and a link may lead back to its own folder.
 const DEEPEST: usize = 16;
@@ -29,9 +29,15 @@ struct PartFile {
 
 impl Parts {
     pub fn in_folder(folder: &Path) -> Result<Self> {
+        refuse_lake_around(folder)?;
         let mut files = Vec::new();
-        find_files(folder, "", &mut files)
+        let mut side_files = Vec::new();
+        find_files(folder, "", &mut files, &mut side_files)
             .map_err(|error| local_error(format!("cannot read {}: {error}", folder.display())))?;
+        for name in side_files.iter().chain(files.iter().map(|file| &file.name)) {
+            refuse_lake_path(name)?;
+        }
+        refuse_uncommitted(side_files.iter().map(String::as_str))?;
         if files.is_empty() {
             fail!(InvalidOptions, "the folder {} holds no table", folder.display());
         }
@@ -83,24 +89,43 @@ fn closing(boundary: &str) -> String {
     format!("--{boundary}--\r\n")
 }
 
+/// Refuses a folder or a Parquet file that lies inside a Delta, Hudi or Iceberg table.
+pub fn refuse_lake_around(path: &Path) -> Result<()> {
+    if !path.is_dir() && path.extension().is_none_or(|ending| ending != "parquet") {
+        return Ok(());
+    }
+    // What cannot be read here is reported when the data are read, or is no part of them.
+    let Ok(path) = path.canonicalize() else { return Ok(()) };
+    for folder in path.ancestors() {
+        for log in ["_delta_log", ".hoodie"].into_iter().filter(|log| folder.join(log).is_dir()) {
+            refuse_lake_path(log)?;
+        }
+        for entry in folder.join("metadata").read_dir().into_iter().flatten().flatten() {
+            refuse_lake_path(&entry.file_name().to_string_lossy())?;
+        }
+    }
+    Ok(())
+}
+
 /// It stops once there are too many. `prefix` is the folder's path inside the one that was named.
-fn find_files(folder: &Path, prefix: &str, files: &mut Vec<PartFile>) -> io::Result<()> {
+fn find_files(folder: &Path, prefix: &str, files: &mut Vec<PartFile>, side_files: &mut Vec<String>) -> io::Result<()> {
     if prefix.matches('/').count() > DEEPEST {
         return Err(io::Error::other("its folders are nested too deep"));
     }
     for entry in folder.read_dir()? {
         let entry = entry?;
         let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
-        if name == "_delta_log" {
-            return Err(io::Error::other("it is a Delta table, whose files include deleted rows; write it as Parquet"));
+        if files.len() > limits::PARTS {
+            break;
         }
-        if is_side_file(&name) || files.len() > limits::PARTS {
+        if is_side_file(&name) {
+            side_files.push(name);
             continue;
         }
         let path = entry.path();
         let metadata = path.metadata()?;
         if metadata.is_dir() {
-            find_files(&path, &format!("{name}/"), files)?;
+            find_files(&path, &format!("{name}/"), files, side_files)?;
         } else if metadata.is_file() && !is_document(&name) {
             files.push(PartFile { path, name, length: metadata.len() });
         }

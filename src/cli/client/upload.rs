@@ -12,7 +12,7 @@ use tokio_util::io::ReaderStream;
 
 use super::api::Api;
 use super::errors::{broken_answer, local_error};
-use super::parts::Parts;
+use super::parts::{Parts, refuse_lake_around};
 use super::{progress, terminal};
 use crate::base::{Result, fail};
 use crate::service::dataset_name_for_file;
@@ -96,6 +96,7 @@ pub fn file_request(api: &Api, path: &[&str], reading: &ReadOptions) -> Result<R
 /// As [`send_file`], for a table, which may be a folder of parts.
 pub async fn send_table(api: &Api, request: RequestBuilder, path: &Path) -> Result<Response> {
     if !path.is_dir() {
+        refuse_lake_around(path)?;
         return send_file(api, request, path).await;
     }
     let parts = Parts::in_folder(path)?;

@@ -21,15 +21,29 @@ pub enum Dialect {
     Snowflake,
 }
 
+/// The letter case in which a table has its names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum NameCase {
+    /// As the model has them.
+    Exact,
+    Lower,
+    Upper,
+}
+
 impl Dialect {
-    pub(super) fn name(self, name: &str) -> String {
+    pub(super) fn name(self, name: &str, case: Option<NameCase>) -> String {
+        let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        let name = &match case {
+            Some(NameCase::Lower) => name.to_lowercase(),
+            Some(NameCase::Upper) => name.to_uppercase(),
+            // Snowflake stores a name that was created without quotes in upper case.
+            None if self == Self::Snowflake && is_plain => name.to_uppercase(),
+            Some(NameCase::Exact) | None => name.to_owned(),
+        };
         match self {
             Self::Spark => format!("`{}`", name.replace('`', "``")),
             Self::BigQuery => format!("`{}`", with_backslashes(name, '`')),
-            // Snowflake stores a name that was created without quotes in upper case.
-            Self::Snowflake if name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')) => {
-                format!("\"{}\"", name.to_ascii_uppercase())
-            }
             _ => format!("\"{}\"", name.replace('"', "\"\"")),
         }
     }

@@ -5,7 +5,7 @@ mod dialect;
 mod print;
 mod steps;
 
-pub use dialect::Dialect;
+pub use dialect::{Dialect, NameCase};
 use print::Printer;
 use steps::Step;
 
@@ -26,6 +26,8 @@ pub struct SqlOptions {
     pub explain: bool,
     /// What goes before the name of each output.
     pub prefix: Option<String>,
+    /// By default as the model has them, but Snowflake's plain lower-case ones in upper case.
+    pub names: Option<NameCase>,
 }
 
 pub fn sql(scorer: &Scorer, options: &SqlOptions) -> Result<String> {
@@ -52,9 +54,9 @@ pub fn sql(scorer: &Scorer, options: &SqlOptions) -> Result<String> {
     while scorer.inputs.iter().map(|input| &*input.name).chain([table]).any(|name| fold(name).starts_with(&own)) {
         own.push('_');
     }
-    let printer = Printer { dialect, program: &program, own };
+    let printer = Printer { dialect, names: options.names, program: &program, own };
     let query = Query {
-        table: table.split('.').map(|part| dialect.name(part)).collect::<Vec<_>>().join("."),
+        table: table.split('.').map(|part| dialect.name(part, options.names)).collect::<Vec<_>>().join("."),
         names: output_names(scorer, &program, options)?,
         steps: steps::plan(&printer),
         printer,
@@ -104,7 +106,7 @@ fn output_names(scorer: &Scorer, program: &Program, options: &SqlOptions) -> Res
             fail!(InvalidOptions, "the model has an input called {}; give another prefix", quoted(name));
         }
     }
-    Ok(names.iter().map(|name| options.dialect.name(name)).collect())
+    Ok(names.iter().map(|name| options.dialect.name(name, options.names)).collect())
 }
 
 struct Query<'a> {

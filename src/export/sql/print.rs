@@ -1,7 +1,7 @@
 //! Prints one expression as SQL.
 
-use super::Dialect;
 use super::cells::Cell;
+use super::{Dialect, NameCase};
 use crate::export::Program;
 use crate::export::program::{Definition, Output};
 use crate::expr::{Comparison, Condition, Expr, Function, Operator};
@@ -11,6 +11,7 @@ const LONGEST_LIST: usize = 32;
 
 pub struct Printer<'a> {
     pub dialect: Dialect,
+    pub names: Option<NameCase>,
     pub program: &'a Program,
     /// What the query's own names start with. No column that it reads starts so.
     pub own: String,
@@ -47,7 +48,7 @@ impl Printer<'_> {
         let column = &self.program.columns[column];
         // Qualified, because SQLite reads an unknown bare name in quotes as a string.
         let table = if self.dialect == Dialect::Spark { self.row_name() } else { "records".to_owned() };
-        let reference = format!("{table}.{}", self.dialect.name(&column.name));
+        let reference = format!("{table}.{}", self.dialect.name(&column.name, self.names));
         print(&Cell::new(self.dialect, self.program, &column.kind, &reference))
     }
 

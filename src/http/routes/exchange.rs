@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{AnyVersion, Name, WrittenJson};
 use crate::base::{Error, Result, fail};
-use crate::export::{self, Dialect, SqlOptions};
+use crate::export::{self, Dialect, NameCase, SqlOptions};
 use crate::http::ServiceState;
 use crate::http::body::{self, Encoding};
 use crate::http::extract::{Path, Query};
@@ -60,16 +60,23 @@ pub struct Exporting {
     explain: Explain,
     /// Goes before the names of the SQL's outputs.
     prefix: Option<String>,
+    /// The letter case of the table's names. Snowflake needs `exact` for a table that pandas wrote.
+    names: Option<NameCase>,
 }
 
 impl Exporting {
     fn into_sql_options(self) -> Result<SqlOptions> {
-        let Self { format, dialect, table, explain, prefix } = self;
+        let Self { format, dialect, table, explain, prefix, names } = self;
         let explain = explain.gives_reasons();
-        if !matches!(format, Format::Sql) && (dialect.is_some() || table.is_some() || explain || prefix.is_some()) {
-            fail!(InvalidOptions, "dialect, table, explain and prefix are for SQL; add format=sql, or leave them out");
+        if !matches!(format, Format::Sql)
+            && (dialect.is_some() || table.is_some() || explain || prefix.is_some() || names.is_some())
+        {
+            fail!(
+                InvalidOptions,
+                "dialect, table, explain, prefix and names are for SQL; add format=sql, or leave them out"
+            );
         }
-        Ok(SqlOptions { dialect: dialect.unwrap_or_default(), table, explain, prefix })
+        Ok(SqlOptions { dialect: dialect.unwrap_or_default(), table, explain, prefix, names })
     }
 }
 
