@@ -1,10 +1,12 @@
-"""The decision log: scoring with it on, looking a key up among ten million, and joining a million outcomes."""
+"""The decision log: scoring with it on, looking a key up among ten million, joining a million outcomes, and erasing."""
 
 import os
 import random
+import re
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import orjson
@@ -99,5 +101,30 @@ def kept_decisions(seed: int, scale: float) -> None:
         assert orjson.loads((FOLDER / "answer").read_bytes())["rows"] == len(frame)
         growth = f"growing by {server.mebibytes('VmHWM') - before:.0f} MiB under a limit of {MEMORY_MIB}"
         print(f"| joining {len(frame):,} outcomes | {took:.1f} s, {growth} |")
-        erasing = seconds(lambda: server.call("DELETE", "/v1/models/m/decisions/A-0"), 1)
-        print(f"| erasing a key | {erasing:.2f} s |")
+
+
+def erasures(seed: int, scale: float) -> None:
+    """What the server writes, by the kernel's count, to erase from three million decisions."""
+    frame = book(int(1e6 * scale), 20, seed=seed)
+    data = FOLDER / "erasures"
+    with logitd(data=data) as server:
+        server.fit(server.upload(saved(frame.head(20_000))), cutoff=0.1)
+        server.call("PUT", "/v1/models/m/log", LOG)
+        for first in range(0, 3 * len(frame), len(frame)):
+            server.send(PREDICT + "/file?monitor=true", saved(with_keys(frame, first)))
+            look_up(server, first)
+        wait_until_merged(data)
+
+        def written_mebibytes() -> float:
+            counts = Path(f"/proc/{server.process.pid}/io").read_text()
+            return int(re.findall(r"wchar: (\d+)", counts)[0]) / 2**20
+
+        keys = [f"A-{key}" for key in random.Random(seed).sample(range(3 * len(frame)), 1001)]
+        for some in (keys[:1], keys[1:]):
+            before, start = written_mebibytes(), time.perf_counter()
+            assert server.call("POST", "/v1/models/m/erasures", {"keys": some})["decisions"] == len(some)
+            took = time.perf_counter() - start
+            wait_until_merged(data)
+            print(
+                f"| erasing {len(some):,} of {3 * len(frame):,} | {took:.2f} s, writing {written_mebibytes() - before:.1f} MiB |"
+            )

@@ -1,4 +1,4 @@
-# Three replicas behind nginx, with PostgreSQL and a shared volume. See docs/operations.md.
+# Three replicas behind nginx, with PostgreSQL, a shared volume and Prometheus. See docs/operations.md.
 name: logitd
 
 x-replica: &replica
@@ -16,9 +16,8 @@ x-replica: &replica
     PGPASSWORD: ${POSTGRES_PASSWORD:?put it in deploy/.env}
     LOGITD_STORAGE_URL: file:///storage
     LOGITD_ADMIN_KEY: ${LOGITD_ADMIN_KEY:?put it in deploy/.env}
+    LOGITD_READ_KEY: ${LOGITD_READ_KEY:?put it in deploy/.env}
     LOGITD_SCORE_KEY: ${LOGITD_SCORE_KEY:?put it in deploy/.env}
-  volumes:
-    - storage:/storage
 
 services:
   nginx:
@@ -31,15 +30,19 @@ services:
       - ./nginx.conf:/etc/nginx/nginx.conf:ro
 
   # The addresses are fixed, because nginx looks a name up only when it starts.
+  # Each data dir is a named volume, so that its journal of decisions outlives `docker compose down`.
   logitd-1:
     <<: *replica
     networks: {default: {ipv4_address: 172.29.80.11}}
+    volumes: [storage:/storage, data-1:/data]
   logitd-2:
     <<: *replica
     networks: {default: {ipv4_address: 172.29.80.12}}
+    volumes: [storage:/storage, data-2:/data]
   logitd-3:
     <<: *replica
     networks: {default: {ipv4_address: 172.29.80.13}}
+    volumes: [storage:/storage, data-3:/data]
 
   postgres:
     image: postgres:17-alpine
@@ -54,6 +57,20 @@ services:
     volumes:
       - database:/var/lib/postgresql/data
 
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    command: [--config.file=/etc/logitd/prometheus-compose.yaml, --storage.tsdb.path=/prometheus]
+    ports: ["127.0.0.1:9090:9090"]
+    secrets: [logitd-read-key]
+    volumes:
+      - ./monitoring:/etc/logitd:ro
+      - metrics:/prometheus
+
+secrets:
+  logitd-read-key:
+    environment: LOGITD_READ_KEY
+
 networks:
   default:
     ipam:
@@ -64,3 +81,7 @@ networks:
 volumes:
   database:
   storage:
+  data-1:
+  data-2:
+  data-3:
+  metrics:

@@ -5,14 +5,14 @@ metadata:
 spec:
   maxUnavailable: 1
   selector:
-    matchLabels: {app: logitd}
+    matchLabels: {app: logitd, role: scoring}
 ---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
   name: logitd
 spec:
-  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: logitd}
+  scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: logitd}
   minReplicas: 3
   maxReplicas: 10
   metrics:

@@ -25,6 +25,8 @@ use crate::store::{Store, StoreOptions};
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a replica that could start without the database waits for it.
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(5);
+/// The process needs a moment to exit.
+const EXIT: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -106,7 +108,7 @@ async fn serve(options: Serve, keys: Keys) -> Result<()> {
     let grace = Duration::from_secs(options.shutdown_seconds.into());
     let interrupted = async { while stop_request(&mut signals, Some(service)).await != Request::Stop {} };
     tokio::select! {
-        () = shut_down(service, tasks, drain, grace) => Ok(()),
+        outcome = shut_down(service, tasks, drain, grace) => outcome,
         () = interrupted => Err(Error::internal("stopped at once, without finishing requests")),
     }
 }
@@ -195,16 +197,41 @@ async fn stop_request(signals: &mut Signals, service: Option<&Service>) -> Reque
     }
 }
 
-/// Ends within `drain` and `grace`, whatever the clients, the database and the disk do.
-async fn shut_down(service: &Service, mut tasks: JoinSet<Result<()>>, drain: Duration, grace: Duration) {
-    /// The process needs a moment to exit.
-    const EXIT: Duration = Duration::from_millis(200);
-    tracing::info!(drain = drain.as_secs(), "stopping");
-    // A thread of its own, since a stuck disk could block this one.
+/// Fails if the data dir is left with decisions, which must then outlive the process.
+fn require_empty_journal(service: &Service) -> Result<()> {
+    if let Some(store) = service.store.if_present()
+        && let bytes @ 1.. = store.journal_backlog_bytes()
+    {
+        fail!(
+            Unavailable,
+            "{bytes} bytes of decisions are still in the journal; keep the data dir, and start from it again to store them"
+        );
+    }
+    Ok(())
+}
+
+/// Ends the process after `wait`, from threads of its own, since a stuck disk could block any other.
+fn exit_after(service: &'static Service, wait: Duration) {
     std::thread::spawn(move || {
-        std::thread::sleep(drain + grace.saturating_sub(EXIT).max(EXIT));
-        std::process::exit(0);
+        std::thread::sleep(wait);
+        let outcome = require_empty_journal(service).inspect_err(|error| tracing::error!(%error, "stopped"));
+        std::process::exit(outcome.is_err().into());
     });
+    std::thread::spawn(move || {
+        std::thread::sleep(wait + EXIT / 2);
+        std::process::exit(1);
+    });
+}
+
+/// Ends within `drain` and `grace`, whatever the clients, the database and the disk do.
+async fn shut_down(
+    service: &'static Service,
+    mut tasks: JoinSet<Result<()>>,
+    drain: Duration,
+    grace: Duration,
+) -> Result<()> {
+    tracing::info!(drain = drain.as_secs(), "stopping");
+    exit_after(service, drain + grace.saturating_sub(EXIT).max(EXIT));
     service.start_draining();
     tokio::time::sleep(drain).await;
     service.stopping.cancel();
@@ -214,13 +241,14 @@ async fn shut_down(service: &Service, mut tasks: JoinSet<Result<()>>, drain: Dur
     if tokio::time::timeout(grace - time_to_save, finished).await.is_err() {
         tracing::warn!("requests that are still in flight are cut off; --shutdown-seconds allows them longer");
     }
-    let Some(store) = service.store.if_present() else { return };
-    let (shipped, saved) = tokio::join!(store.ship_decisions(), service.registry.save_traffic());
+    let Some(store) = service.store.if_present() else { return Ok(()) };
+    let (shipped, saved) = tokio::join!(store.ship_last_decisions(), service.registry.save_traffic());
     if let Err(error) = shipped {
-        tracing::warn!(%error, "the last decisions are only in the data dir; start from it again to store them");
+        tracing::warn!(%error, "the journal cannot be shipped");
     }
     if let Err(error) = saved {
         tracing::warn!(%error, "the last drift counts were not saved");
     }
     store.close().await;
+    require_empty_journal(service)
 }

@@ -1,12 +1,14 @@
 //! The parts of a request that handlers take, with this service's errors.
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::body::{self, Encoding};
+use super::gate::own_request_id;
 use crate::base::{Code, Error, Result, fail, parse_json};
 use crate::service::{Caller, Lane, Service};
 use crate::store::Page;
@@ -81,6 +83,20 @@ impl<T: DeserializeOwned> FromRequest<&'static Service> for Options<T> {
     }
 }
 
+pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>> {
+    match headers.get("idempotency-key").map(|key| key.to_str()) {
+        None => Ok(None),
+        Some(Ok(key)) if (1..=255).contains(&key.len()) => Ok(Some(key)),
+        Some(_) => fail!(MalformedRequest, "Idempotency-Key must be from 1 to 255 ASCII characters"),
+    }
+}
+
+/// What a request for scores shares with its retries.
+pub fn retry_id(headers: &HeaderMap) -> Result<Option<String>> {
+    let request_id = || own_request_id(headers)?.to_str().ok();
+    Ok(idempotency_key(headers)?.or_else(request_id).map(String::from))
+}
+
 /// The gate has put the caller there.
 impl FromRequestParts<&'static Service> for &'static Caller {
     type Rejection = Error;
@@ -103,9 +119,9 @@ pub struct Paging {
 
 #[derive(Serialize, ToSchema)]
 pub struct List<T> {
-    items: Vec<T>,
+    pub items: Vec<T>,
     /// Pass it as `after` for more; null on the last page.
-    next: Option<String>,
+    pub next: Option<String>,
 }
 
 impl Paging {

@@ -2,6 +2,7 @@
 //!
 //! This is one function, since separate layers would each box a future, which costs more than scoring a record does.
 
+use std::borrow::Cow;
 use std::panic::AssertUnwindSafe;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 use axum::body::HttpBody;
 use axum::extract::Request;
 use axum::http::header::CONNECTION;
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 
@@ -51,8 +52,8 @@ struct Arrival {
     id: HeaderValue,
     traceparent: Option<HeaderValue>,
     method: Method,
-    /// Kept only for the access log. The query can name columns, so it never is.
-    path: Option<String>,
+    /// Its query can name columns, and is never logged.
+    uri: Uri,
     has_body: bool,
     is_v2: bool,
     /// Set where a browser asks for a page.
@@ -93,15 +94,15 @@ impl Gate {
     }
 
     #[inline]
-    fn note_arrival(&self, request: &Request, template: &str) -> Arrival {
+    fn note_arrival(&self, request: &Request) -> Arrival {
         let path = request.uri().path();
-        let own_id = request.headers().get(REQUEST_ID).filter(|id| is_sane_id(id.as_bytes()));
+        let own_id = own_request_id(request.headers());
         Arrival {
             at: Instant::now(),
             id: own_id.cloned().unwrap_or_else(|| self.next_id.fetch_add(1, Relaxed).into()),
             traceparent: request.headers().get(TRACEPARENT).cloned(),
             method: request.method().clone(),
-            path: self.access_log.then(|| path_to_log(path, template)),
+            uri: request.uri().clone(),
             has_body: !request.body().is_end_stream(),
             is_v2: path == "/v2" || path.starts_with("/v2/"),
             navigation: None,
@@ -122,7 +123,7 @@ impl GatedRoute {
         mut request: Request,
         handler: impl FnOnce(Request, &'static Caller) -> Answer,
     ) -> Response {
-        let mut arrival = self.gate.note_arrival(&request, &self.template);
+        let mut arrival = self.gate.note_arrival(&request);
         if self.is_page && !arrival.is_v2 && wants_html(request.headers()) {
             arrival.navigation = Some(self.navigation(&request));
         }
@@ -170,6 +171,7 @@ impl GatedRoute {
         let mut must_close = self.gate.service.is_draining();
         if let Some(error) = response.extensions_mut().remove::<Error>() {
             self.log_error(&arrival, &error);
+            self.count_denial(&arrival, &error, response.status());
             // Any other refusal may have left the body unread, which ends the connection.
             must_close |= arrival.has_body && response.status() != StatusCode::UNPROCESSABLE_ENTITY;
             if arrival.is_v2 {
@@ -182,7 +184,8 @@ impl GatedRoute {
         let status = response.status().as_u16();
         let took = arrival.at.elapsed();
         self.meter.observe(status, took);
-        if let Some(path) = &arrival.path {
+        if self.gate.access_log {
+            let path = path_to_log(arrival.uri.path(), &self.template);
             let method = arrival.method.as_str();
             let seconds = took.as_secs_f64();
             tracing::info!(id = arrival.id(), trace_id = arrival.trace_id(), method, path, status, seconds, "request");
@@ -191,6 +194,23 @@ impl GatedRoute {
         if must_close {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
+    }
+
+    /// A model whose callers are all turned away has no refused records, and so would look idle.
+    fn count_denial(&self, arrival: &Arrival, error: &Error, status: StatusCode) {
+        let asks_for_scores = arrival.method == Method::POST && self.role_to_change == Role::Score;
+        if asks_for_scores
+            && matches!(error.code, Code::Unauthorized | Code::Forbidden | Code::NotFound | Code::Conflict)
+            && let Some(reference) = self.path_parameter("{model}", arrival.uri.path())
+        {
+            self.gate.service.count_denial(&reference, status.as_u16());
+        }
+    }
+
+    /// What stands in `path` where the template has that placeholder.
+    fn path_parameter<'a>(&self, placeholder: &str, path: &'a str) -> Option<Cow<'a, str>> {
+        let (_, value) = self.template.split('/').zip(path.split('/')).find(|(part, _)| *part == placeholder)?;
+        Some(percent_encoding::percent_decode_str(value).decode_utf8_lossy())
     }
 
     /// Most errors are not logged, since their text can quote customers' values.
@@ -244,6 +264,12 @@ fn is_page(template: &str) -> bool {
     let is_for_programs =
         ["/v1/", "/v2", "/healthz", "/readyz", "/metrics"].iter().any(|start| template.starts_with(start));
     !is_for_programs || template == "/v1/models/{model}/report"
+}
+
+/// The id that the caller, or its proxy, has given the request.
+#[inline]
+pub fn own_request_id(headers: &HeaderMap) -> Option<&HeaderValue> {
+    headers.get(REQUEST_ID).filter(|id| is_sane_id(id.as_bytes()))
 }
 
 fn is_sane_id(id: &[u8]) -> bool {

@@ -102,7 +102,7 @@ async fn suitable_datasets(visit: &Visit, subject: &Subject) -> Result<Vec<Datas
     let served = visit.service.find(visit.caller, &subject.title()).await?;
     let schema = visit.service.schema(visit.caller, served).await?;
     let needed: Vec<_> = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-    let mut datasets = visit.service.datasets(&mut Page { after: None, limit: LATEST }).await?;
+    let mut datasets = visit.service.datasets(visit.caller, &mut Page { after: None, limit: LATEST }).await?;
     datasets.retain(|dataset| {
         let columns: HashSet<_> = dataset.summary.columns.iter().map(|column| fold(&column.name)).collect();
         needed.iter().all(|name| columns.contains(&fold(name)))

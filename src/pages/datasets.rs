@@ -27,7 +27,7 @@ impl DatasetList {
     pub async fn load(visit: &Visit, after: Option<String>, most: usize) -> Result<Self> {
         // The store lowers the limit when the datasets are very wide.
         let mut page = Page { after, limit: most as i64 + 1 };
-        let mut datasets = visit.service.datasets(&mut page).await?;
+        let mut datasets = visit.service.datasets(visit.caller, &mut page).await?;
         let mut more = None;
         if datasets.len() as i64 == page.limit {
             datasets.pop();

@@ -10,7 +10,7 @@ use super::{Reply, Visit, show_with};
 use crate::base::{Code, Error, Result, counted};
 use crate::report::decisions::{reasons_table, record_table};
 use crate::report::figures::{percent, time};
-use crate::store::{Erased, LogSetting, LoggedDecision, Page};
+use crate::store::{Erased, FoundDecisions, LogSetting, Page};
 
 /// The decisions of one key that are shown. The API lists them all.
 const MOST_SHOWN: usize = 100;
@@ -36,7 +36,7 @@ pub struct LogForm {
 /// What came of the form that was sent.
 enum Outcome {
     Nothing,
-    Found(Vec<LoggedDecision>),
+    Found(FoundDecisions),
     Erased(Erased),
     Failed(Error),
 }
@@ -60,7 +60,11 @@ pub async fn page(visit: &Visit, reference: &str) -> Result<Reply> {
 pub async fn look_up_or_erase(visit: &Visit, reference: &str, form: KeyForm) -> Result<Reply> {
     let subject = Subject::find(visit, reference).await?;
     let outcome = if form.erase {
-        visit.service.erase_decisions(visit.caller, &subject.name, &form.key).await.map(Outcome::Erased)
+        visit
+            .service
+            .erase_decisions(visit.caller, &subject.name, std::slice::from_ref(&form.key))
+            .await
+            .map(Outcome::Erased)
     } else {
         let page = Page { after: None, limit: MOST_SHOWN as i64 };
         visit.service.decisions(&subject.name, &form.key, &page).await.map(Outcome::Found)

@@ -60,12 +60,12 @@ struct DatasetPage<'a> {
 }
 
 pub async fn page(visit: &Visit, id: &str, form: FitForm) -> Result<Reply> {
-    let dataset = visit.service.dataset(id).await?;
+    let dataset = visit.service.dataset(visit.caller, id).await?;
     show(&DatasetPage { visit, dataset: &dataset, form: &form, problem: None })
 }
 
 pub async fn submit(visit: &Visit, id: &str, form: FitForm) -> Result<Reply> {
-    let dataset = visit.service.dataset(id).await?;
+    let dataset = visit.service.dataset(visit.caller, id).await?;
     match start_job(visit, &dataset, &form).await {
         Ok(job) => Ok(visit.redirect(&format!("jobs/{}", job.id))),
         Err(error) => {

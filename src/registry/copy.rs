@@ -4,7 +4,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{Slot, Snapshot};
 use crate::base::threads::on_pool;
 use crate::base::{Error, Result};
-use crate::store::Store;
+use crate::store::{Store, write_whole};
 
 const SNAPSHOT_FILE: &str = "snapshot.json";
 const FORMAT: u32 = 1;
@@ -150,17 +150,6 @@ impl LocalCopy {
 fn file_name(slot: &Slot) -> String {
     let time: String = slot.added_by.created_at.chars().filter(char::is_ascii_digit).collect();
     format!("{}-{time}.json", slot.added_by.revision)
-}
-
-/// Replaces the file all at once, and durably.
-fn write_whole(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    draft.persist(folder.join(name))?;
-    #[cfg(unix)]
-    fs::File::open(folder)?.sync_all()?;
-    Ok(())
 }
 
 fn remove_all_but(folder: &Path, kept: &HashSet<String>) -> io::Result<()> {

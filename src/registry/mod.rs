@@ -139,6 +139,11 @@ impl Registry {
         self.cache.get(self.snapshot.load().get(reference)?)
     }
 
+    #[inline]
+    pub fn has(&self, reference: Reference) -> bool {
+        self.snapshot.load().get(reference).is_some()
+    }
+
     /// The setting of a model's decision log, if it is on. This takes no lock.
     #[inline]
     pub fn log_setting(&self, model: &str) -> Option<Arc<LogSetting>> {

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Caller, Payload, ScoreRequest, Service};
+use super::{Asking, Caller, Payload, Role, Service};
 use crate::base::{Error, Result};
 use crate::model::Drift;
 use crate::registry::{Reference, Served};
 use crate::scoring::Explain;
-use crate::store::{Dataset, Days, Event, Job, Page};
+use crate::store::{Days, Event, Job, Page};
 
 /// The days that drift covers unless the caller says otherwise.
 pub const USUAL_DRIFT_DAYS: i64 = 30;
@@ -107,29 +108,38 @@ impl Service {
         self.registry.drift(&served, days).await.map(Some)
     }
 
-    /// The JSON Schema of a version's records.
+    /// The JSON Schema of the records that [`Self::try_record`] takes from this caller.
     pub async fn schema(&'static self, caller: &'static Caller, served: Arc<Served>) -> Result<Value> {
-        let model = self.scoring_model(caller, served)?;
-        let text =
-            model.render(move |served| Ok(served.scorer()?.schema(&served.title(), caller.audience()).to_string()));
-        serde_json::from_slice(&text.await?).map_err(Error::internal)
+        let text = self.written_schema(caller, served, caller.role == Role::Score).await?;
+        serde_json::from_slice(&text).map_err(Error::internal)
     }
 
-    /// Scores one record, with its reasons if the version can give any. It is neither counted for drift nor logged.
+    /// `with_key` adds the key of the decision log, if that is on.
+    pub async fn written_schema(
+        &'static self,
+        caller: &'static Caller,
+        served: Arc<Served>,
+        with_key: bool,
+    ) -> Result<Bytes> {
+        let log = self.registry.log_setting(&served.name).filter(|_| with_key);
+        let write = move |served: Arc<Served>| {
+            let mut schema = served.scorer()?.schema(&served.title(), caller.audience());
+            if let Some(log) = log {
+                served.scorer()?.require_key(&mut schema, &log.key);
+            }
+            Ok(schema.to_string())
+        };
+        self.scoring_model(caller, served)?.render(write).await
+    }
+
+    /// Scores one record, with its reasons if the version can give any. It is not counted for drift, and is logged only
+    /// for a score key.
     pub async fn try_record(&self, caller: &'static Caller, served: Arc<Served>, record: &Value) -> Result<Value> {
         let explain = served.scorer()?.require_explanations().map_or(Explain::Nothing, |()| Explain::Everything);
-        let request = ScoreRequest { served, caller, explain, monitor: false, log: None };
+        let asking = Asking { reference: &served.title(), explain, monitor: false };
+        let request = self.score_request(served, caller, asking, || Ok(None))?;
         let answer = self.score_json(request, Payload::Small(record.to_string().into())).await?;
         serde_json::from_slice(&answer).map_err(Error::internal)
-    }
-
-    /// Newest first.
-    pub async fn datasets(&self, page: &mut Page) -> Result<Vec<Dataset>> {
-        self.store.datasets(page).await
-    }
-
-    pub async fn dataset(&self, id_or_name: &str) -> Result<Dataset> {
-        self.store.dataset(id_or_name).await
     }
 
     /// Newest first.

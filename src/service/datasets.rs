@@ -1,8 +1,8 @@
-//! Turns a file into a stored dataset.
+//! Turns a file into a stored dataset, and decides what a caller may see of one.
 
-use super::Service;
+use super::{Caller, Role, Service};
 use crate::base::{Error, Result, fail, quoted};
-use crate::store::{Dataset, DraftDataset};
+use crate::store::{Dataset, DraftDataset, Page};
 use crate::table::{Allowance, InputFile, ReadOptions, ingest_input};
 
 pub fn check_dataset_name(name: &str) -> Result<()> {
@@ -28,7 +28,41 @@ pub fn dataset_name_for_file(file_name: &str) -> Option<String> {
     (name.contains('.') && check_dataset_name(&name).is_ok()).then_some(name)
 }
 
+/// A dataset of outcomes holds what was logged about single customers.
+fn is_closed_to(caller: &Caller, dataset: &Dataset) -> bool {
+    dataset.outcomes_of.is_some() && caller.role < Role::Admin
+}
+
+fn as_shown_to(caller: &Caller, mut dataset: Dataset) -> Dataset {
+    if is_closed_to(caller, &dataset) {
+        dataset.summary.columns.clear();
+        dataset.summary.notes.clear();
+        dataset.summary.missing_tokens.clear();
+        // Whoever can guess the file that was sent could check the guess against its digest.
+        dataset.sha256.clear();
+    }
+    dataset
+}
+
 impl Service {
+    /// Newest first.
+    pub async fn datasets(&self, caller: &Caller, page: &mut Page) -> Result<Vec<Dataset>> {
+        Ok(self.store.datasets(page).await?.into_iter().map(|dataset| as_shown_to(caller, dataset)).collect())
+    }
+
+    pub async fn dataset_to_show(&self, caller: &Caller, id_or_name: &str) -> Result<Dataset> {
+        Ok(as_shown_to(caller, self.store.dataset(id_or_name).await?))
+    }
+
+    /// Every use of a dataset's rows or columns starts here.
+    pub async fn dataset(&self, caller: &Caller, id_or_name: &str) -> Result<Dataset> {
+        let dataset = self.store.dataset(id_or_name).await?;
+        if is_closed_to(caller, &dataset) {
+            fail!(Forbidden, "a dataset of outcomes holds customers' logged records, so it needs an admin key");
+        }
+        Ok(dataset)
+    }
+
     /// Reads a file on this thread.
     pub fn read_dataset(
         &self,

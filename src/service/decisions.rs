@@ -5,9 +5,10 @@ use crate::base::{Result, fail, limits};
 use crate::cell::{Cell, trim};
 use crate::registry::check_name;
 use crate::scoring::read_key;
-use crate::store::{Erased, LogSetting, LoggedDecision, Page};
+use crate::store::{Erased, FoundDecisions, LogSetting, Page};
 
 const MOST_DAYS: u32 = 36_500;
+const MOST_ERASED_KEYS: usize = 10_000;
 
 impl Service {
     /// Returns the setting as it was stored.
@@ -48,15 +49,18 @@ impl Service {
         Ok(setting)
     }
 
-    /// Oldest first.
-    pub async fn decisions(&self, name: &str, key: &str, page: &Page) -> Result<Vec<LoggedDecision>> {
+    pub async fn decisions(&self, name: &str, key: &str, page: &Page) -> Result<FoundDecisions> {
         check_name(name)?;
         self.store.decisions(name, &checked_key(key)?, page).await
     }
 
-    pub async fn erase_decisions(&self, caller: &Caller, name: &str, key: &str) -> Result<Erased> {
+    pub async fn erase_decisions(&self, caller: &Caller, name: &str, keys: &[String]) -> Result<Erased> {
         check_name(name)?;
-        self.store.erase_decisions(name, &checked_key(key)?, caller.actor().into()).await
+        if !(1..=MOST_ERASED_KEYS).contains(&keys.len()) {
+            fail!(InvalidOptions, "keys must list from 1 to {MOST_ERASED_KEYS} keys");
+        }
+        let keys: Vec<_> = keys.iter().map(|key| checked_key(key)).collect::<Result<_>>()?;
+        self.store.erase_decisions(name, &keys, caller.actor().into()).await
     }
 }
 

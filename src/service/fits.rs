@@ -103,11 +103,11 @@ impl Service {
     async fn check_fit(&'static self, caller: &'static Caller, mut options: FitOptions) -> Result<FitOptions> {
         let task = self.admission.task(caller, Lane::Document);
         let place = task.wait_for_place().await?;
-        let training = self.store.dataset(&options.dataset).await?;
+        let training = self.dataset(caller, &options.dataset).await?;
         options.dataset = training.id;
         let mut validation_summary = None;
         if let Some(wanted) = validation_dataset_mut(&mut options) {
-            let dataset = self.store.dataset(wanted).await?;
+            let dataset = self.dataset(caller, wanted).await?;
             *wanted = dataset.id;
             validation_summary = Some(dataset.summary);
         }

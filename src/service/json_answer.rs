@@ -15,7 +15,7 @@ pub(super) fn write_json_answer(
     if request.explain.gives_reasons() {
         scorer.require_explanations()?;
     }
-    let mut keys = request.log.as_ref().map(|log| DecisionKeys::from_json(body, &log.key)).transpose()?;
+    let mut keys = request.log.as_ref().map(|log| DecisionKeys::from_json(body, &log.setting.key)).transpose()?;
     let is_batch = json::is_batch(body);
     answer.bytes.reserve(if is_batch { 256 + body.len() / 8 } else { 256 });
     // A model's name has nothing to escape.

@@ -13,7 +13,7 @@ use prometheus_client::metrics::{MetricType, TypedMetric};
 use super::Service;
 use crate::base::{Error, Result, lock};
 use crate::jobs::Jobs;
-use crate::registry::Registry;
+use crate::registry::{Reference, Registry};
 
 const BUCKET_SECONDS: [f64; 14] =
     [5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.05, 0.25, 1.0, 5.0, 30.0, f64::INFINITY];
@@ -28,6 +28,9 @@ pub struct Metrics {
     exported: prometheus_client::registry::Registry,
     requests: Labelled<Counter, 2>,
     latency: Labelled<Latency, 1>,
+    denials: Labelled<Counter, 2>,
+    journal_backlog: Gauge,
+    upkeep_failures: Labelled<Counter, 1>,
     queued_jobs: Gauge,
     running_jobs: Gauge,
     versions: Gauge,
@@ -62,12 +65,27 @@ impl Metrics {
         exported.register("predictions", "Records scored", registry.predictions().clone());
         exported.register("refused_records", "Records that could not be scored", registry.refusals().clone());
         exported.register(
+            "denied_requests",
+            "Requests for scores that got a 401, 403, 404 or 409",
+            all.denials.clone(),
+        );
+        exported.register(
+            "upkeep_failures",
+            "Times that a chore in the background failed",
+            all.upkeep_failures.clone(),
+        );
+        exported.register(
             "score_psi",
             "Stability of the live version's score over the last day",
             all.score_psi.clone(),
         );
         exported.register("mean_probability", "Of the live version over the last day", all.mean_probability.clone());
         if let Some(jobs) = jobs {
+            exported.register(
+                "journal_backlog_bytes",
+                "Decisions that wait for the storage",
+                all.journal_backlog.clone(),
+            );
             exported.register("jobs", "Jobs that this replica ran", jobs.outcomes.clone());
             exported.register("jobs_queued", "Jobs that wait, on all replicas", all.queued_jobs.clone());
             exported.register("jobs_running", "Jobs that run, on all replicas", all.running_jobs.clone());
@@ -94,12 +112,26 @@ impl Metrics {
         all
     }
 
+    /// The series starts at 0, since an alert cannot see the first rise of one that was absent.
+    pub(super) fn failures_of(&self, chore: &str) -> Counter {
+        self.upkeep_failures.get_or_create_owned(&[("chore", chore.to_owned())])
+    }
+
     pub fn route(&'static self, template: &str) -> RouteMeter {
         RouteMeter { metrics: self, route: template.into(), successes: OnceLock::new(), latency: OnceLock::new() }
     }
 }
 
 impl Service {
+    /// Only a model that is there is counted, so that no caller can add series.
+    pub fn count_denial(&self, reference: &str, status: u16) {
+        if let Ok(Reference { name, .. }) = Reference::parse(reference)
+            && self.registry.snapshot().models.contains_key(name)
+        {
+            self.metrics.denials.get_or_create(&[("model", name.to_owned()), ("status", status.to_string())]).inc();
+        }
+    }
+
     /// In the OpenMetrics text format. While the database is down, the queue's figures are the last that were known.
     pub async fn render_metrics(&self) -> Result<String> {
         let metrics = &self.metrics;
@@ -109,6 +141,7 @@ impl Service {
             metrics.queued_jobs.set(jobs.queued);
             metrics.running_jobs.set(jobs.running);
         }
+        metrics.journal_backlog.set(self.store.if_present().map_or(0, |store| store.journal_backlog_bytes() as i64));
         self.registry.collect_traffic();
         let _scraping = lock(&metrics.scraping);
         metrics.score_psi.clear();

@@ -32,7 +32,7 @@ pub use datasets::{check_dataset_name, dataset_name_for_file};
 pub use keys::{KeyOptions, Keys, SESSION_LENGTH};
 pub use limits::Limits;
 pub use metrics::{Metrics, RouteMeter};
-pub use score::{FileScoreRequest, Payload, ScoreRequest};
+pub use score::{Asking, FileScoreRequest, Payload, ScoreRequest};
 use stateful::Stateful;
 pub use temporary::Temporary;
 use tokio::runtime::{Builder, Runtime};

@@ -8,8 +8,8 @@ use bytes::Bytes;
 
 use super::json_answer::write_json_answer;
 use super::{AnswerBuffer, Caller, Role, Service, Task};
-use crate::base::{Error, Reservation, Result};
-use crate::registry::Served;
+use crate::base::{Error, Reservation, Result, fail};
+use crate::registry::{Reference, Served};
 use crate::scoring::{AnswerFormat, Ask, Explain, FileLog, FileOutcome, FileRequest, Refusal, Tally, score_file};
 use crate::store::{DecisionSource, DraftDecisions, LogSetting};
 use crate::table::{Allowance, InputFile, ReadOptions};
@@ -22,8 +22,25 @@ pub struct ScoreRequest {
     pub explain: Explain,
     /// Whether the caller calls these records live traffic.
     pub monitor: bool,
-    /// The log's setting, if these records are to be logged.
-    pub log: Option<Arc<LogSetting>>,
+    /// `None` unless these records are to be logged.
+    pub log: Option<Arc<RequestLog>>,
+}
+
+/// What a caller has said about its records.
+pub struct Asking<'a> {
+    /// The address of the version, such as `credit` or `credit@3`.
+    pub reference: &'a str,
+    pub explain: Explain,
+    /// Whether it calls them live traffic.
+    pub monitor: bool,
+}
+
+/// How a request's records are logged.
+pub struct RequestLog {
+    pub setting: Arc<LogSetting>,
+    reference: String,
+    /// The caller's own, which a retry repeats.
+    request_id: Option<String>,
 }
 
 /// As [`ScoreRequest`], for a file.
@@ -77,33 +94,40 @@ impl ScoreRequest {
 }
 
 impl Service {
-    /// Only what counts as live traffic is logged.
+    /// `request_id` gives the caller's own id of the request. It is called only if the records are logged.
     #[inline]
     pub fn score_request(
         &self,
         served: Arc<Served>,
         caller: &'static Caller,
-        explain: Explain,
-        monitor: bool,
-    ) -> ScoreRequest {
+        asking: Asking,
+        request_id: impl FnOnce() -> Result<Option<String>>,
+    ) -> Result<ScoreRequest> {
+        let Asking { reference, explain, monitor } = asking;
         let mut request = ScoreRequest { served, caller, explain, monitor, log: None };
-        if request.is_live_traffic() {
-            request.log = self.registry.log_setting(&request.served.name);
+        // A score key speaks to customers, so nothing that it is told may escape the log.
+        if (request.is_live_traffic() || caller.role == Role::Score)
+            && let Some(setting) = self.registry.log_setting(&request.served.name)
+        {
+            let log = RequestLog { setting, reference: reference.to_owned(), request_id: request_id()? };
+            request.log = Some(Arc::new(log));
         }
-        request
+        Ok(request)
     }
 
     /// `None` unless the request is logged.
     #[inline]
     fn draft_decisions(&self, request: &ScoreRequest) -> Result<Option<DraftDecisions>> {
-        let Some(setting) = &request.log else { return Ok(None) };
+        let Some(log) = &request.log else { return Ok(None) };
         let served = &request.served;
         let source = DecisionSource {
             model: &served.name,
             version: served.version,
             scorer: served.scorer()?,
             caller: request.caller.actor(),
-            setting,
+            reference: &log.reference,
+            request: log.request_id.as_deref(),
+            setting: &log.setting,
         };
         DraftDecisions::new(self.store.clone(), &source).map(Some)
     }
@@ -177,7 +201,7 @@ impl Service {
         let decisions = answer.decisions.take();
         let answer = answer.finish()?;
         if let Some(decisions) = decisions {
-            decisions.commit().await?;
+            self.commit(&request, *decisions).await?;
         }
         self.count(&request, &tally);
         Ok((answer, extra))
@@ -200,7 +224,11 @@ impl Service {
             keep: &request.keep,
             format: request.format,
             ask: scoring.ask(),
-            log: scoring.log.as_ref().zip(decisions.as_ref()).map(|(log, sink)| FileLog { key: &log.key, sink }),
+            log: scoring
+                .log
+                .as_ref()
+                .zip(decisions.as_ref())
+                .map(|(log, sink)| FileLog { key: &log.setting.key, sink }),
         };
         let mut file = self.store.scratch_file()?;
         let outcome = score_file(&file_request, input, &file, &request.options, allowance)?;
@@ -212,10 +240,19 @@ impl Service {
 
     pub async fn finish_file(&self, request: &ScoreRequest, scored: &mut ScoredFile) -> Result<()> {
         if let Some(decisions) = scored.decisions.take() {
-            decisions.commit().await?;
+            self.commit(request, decisions).await?;
         }
         self.count(request, &scored.outcome.tally);
         Ok(())
+    }
+
+    async fn commit(&self, request: &ScoreRequest, decisions: DraftDecisions) -> Result<()> {
+        // A long request can outlast the deletion of its version, which is then not there to explain its decisions.
+        let served = &request.served;
+        if !self.registry.has(Reference::version(&served.name, served.version)) {
+            fail!(NotFound, "{} has just been deleted", served.title());
+        }
+        decisions.commit().await
     }
 
     #[cold]

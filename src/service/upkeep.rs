@@ -11,6 +11,7 @@ const FOLLOW_ALONE: Duration = Duration::from_millis(800);
 const SAVE_TRAFFIC: Duration = Duration::from_secs(3);
 const SHIP_DECISIONS: Duration = Duration::from_secs(2);
 const TIDY_DECISIONS: Duration = Duration::from_secs(2);
+const CHECK_IN: Duration = Duration::from_secs(1);
 const SWEEP: Duration = Duration::from_secs(10);
 
 impl Service {
@@ -20,16 +21,17 @@ impl Service {
         let mut follow = FOLLOW_ALONE;
         if let Some(store) = self.store.if_present() {
             // These move many bytes, so they stay off the control thread.
-            self.management.spawn(repeat("storing decisions", SHIP_DECISIONS, || store.ship_decisions()));
-            self.management.spawn(repeat("tidying the decision log", TIDY_DECISIONS, || store.tidy_decisions()));
-            tokio::spawn(repeat("sweeping", SWEEP, || self.sweep()));
+            self.management.spawn(self.repeat("storing decisions", SHIP_DECISIONS, || store.ship_decisions()));
+            self.management.spawn(self.repeat("tidying the decision log", TIDY_DECISIONS, || store.tidy_decisions()));
+            tokio::spawn(self.repeat("checking in with the database", CHECK_IN, || store.check_in()));
+            tokio::spawn(self.repeat("sweeping", SWEEP, || self.sweep()));
             if store.is_shared() {
                 follow = FOLLOW_SHARED;
             }
         }
         tokio::join!(
-            repeat("following the registry", follow, || self.registry.refresh()),
-            repeat("saving drift counts", SAVE_TRAFFIC, || self.registry.save_traffic()),
+            self.repeat("following the registry", follow, || self.registry.refresh()),
+            self.repeat("saving drift counts", SAVE_TRAFFIC, || self.registry.save_traffic()),
         );
     }
 
@@ -37,19 +39,21 @@ impl Service {
         self.store.sweep_datasets().await?;
         self.store.expire_traffic().await
     }
-}
 
-/// Logs only when a chore starts or stops failing.
-async fn repeat<F: Future<Output = Result<()>>>(chore: &str, pause: Duration, run: impl Fn() -> F) {
-    let mut was_failing = false;
-    loop {
-        let outcome = run().await;
-        match &outcome {
-            Err(error) if !was_failing => tracing::warn!(chore, %error, "upkeep is failing"),
-            Ok(()) if was_failing => tracing::info!(chore, "upkeep works again"),
-            _ => {}
+    /// Counts every failure, and logs only when a chore starts or stops failing.
+    async fn repeat<F: Future<Output = Result<()>>>(&self, chore: &str, pause: Duration, run: impl Fn() -> F) {
+        let failures = self.metrics.failures_of(chore);
+        let mut was_failing = false;
+        loop {
+            let outcome = run().await;
+            match &outcome {
+                Err(error) if !was_failing => tracing::warn!(chore, %error, "upkeep is failing"),
+                Ok(()) if was_failing => tracing::info!(chore, "upkeep works again"),
+                _ => {}
+            }
+            was_failing = outcome.is_err();
+            failures.inc_by(was_failing.into());
+            tokio::time::sleep(pause).await;
         }
-        was_failing = outcome.is_err();
-        tokio::time::sleep(pause).await;
     }
 }

@@ -2,10 +2,12 @@
 
 use std::convert::Infallible;
 use std::fs::File;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
+use tokio::sync::oneshot;
 use utoipa::ToSchema;
 
 use super::database::{FromRow, Row, args};
@@ -19,7 +21,8 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// An upload that has not said so for this long was abandoned.
 const ABANDONED_MS: i64 = 30_000;
 
-const SELECT_READY: &str = "SELECT id, name, created_at, sha256, summary FROM logitd_datasets WHERE state = 'ready'";
+const SELECT_READY: &str =
+    "SELECT id, name, created_at, sha256, summary, outcomes_of FROM logitd_datasets WHERE state = 'ready'";
 
 /// An uploaded table. It never changes.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -30,6 +33,9 @@ pub struct Dataset {
     pub created_at: String,
     /// Of the bytes that were sent.
     pub sha256: String,
+    /// The model whose logged decisions it was made from. Only an admin key may use it, or see its columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcomes_of: Option<String>,
     #[serde(flatten)]
     pub summary: Summary,
 }
@@ -42,6 +48,13 @@ pub struct DraftDataset {
     pub outcome_keys: Option<OutcomeKeys>,
 }
 
+/// The id of a dataset of outcomes that is being made, which an erasure lists. To drop it gives the dataset up.
+pub struct PendingDataset {
+    id: String,
+    pub(super) outcomes_of: String,
+    _is_wanted: oneshot::Sender<()>,
+}
+
 impl FromRow for Dataset {
     fn from_row(row: &Row) -> Result<Self> {
         Ok(Self {
@@ -49,6 +62,7 @@ impl FromRow for Dataset {
             name: row.get("name")?,
             created_at: timestamp(row.get("created_at")?),
             sha256: row.get("sha256")?,
+            outcomes_of: row.get("outcomes_of")?,
             summary: row.json("summary")?,
         })
     }
@@ -60,18 +74,43 @@ impl Store {
         Ok(NamedTempFile::new_in(&self.files.temporary)?)
     }
 
+    /// Call it before reading the log, so that an erasure either comes before that reading or lists the dataset.
+    pub async fn begin_outcomes(self: &Arc<Self>, model: &str) -> Result<PendingDataset> {
+        let id = new_id();
+        let insert = "INSERT INTO logitd_datasets (id, state, created_at, sha256, summary, outcomes_of) \
+            VALUES ($1, 'pending', {now}, '', '', $2)";
+        self.db().await?.execute(insert, args![&id, model]).await?;
+        let (is_wanted, dropped) = oneshot::channel();
+        let pending = PendingDataset { id: id.clone(), outcomes_of: model.to_owned(), _is_wanted: is_wanted };
+        let store = self.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                _ = dropped => {}
+                never = store.keep_pending(&id) => match never {},
+            }
+            let give_up = "UPDATE logitd_datasets SET state = 'deleted' WHERE id = $1 AND state = 'pending'";
+            _ = store.database.execute(give_up, args![&id]).await;
+        });
+        Ok(pending)
+    }
+
     pub async fn add_dataset(&self, name: Option<String>, sha256: String, draft: DraftDataset) -> Result<Dataset> {
         let DraftDataset { summary, file, outcome_keys } = draft;
         let db = self.db().await?;
-        let id = new_id();
-        let insert = "INSERT INTO logitd_datasets (id, name, state, created_at, sha256, summary, outcomes_of, outcome_keys) \
-            VALUES ($1, $2, 'pending', {now}, $3, $4, $5, $6)";
-        let outcomes_of = outcome_keys.as_ref().map(|keys| keys.model.as_str());
+        let id = outcome_keys.as_ref().map_or_else(new_id, |keys| keys.dataset.id.clone());
+        let outcomes_of = outcome_keys.as_ref().map(|keys| keys.dataset.outcomes_of.clone());
         let key_count = outcome_keys.as_ref().map(|keys| keys.count as i64);
-        db.execute(insert, args![&id, name.as_deref(), &sha256, &to_json(&summary)?, outcomes_of, key_count]).await?;
+        let describe = if outcome_keys.is_some() {
+            "UPDATE logitd_datasets SET name = $2, sha256 = $3, summary = $4, outcome_keys = $5 \
+             WHERE id = $1 AND state = 'pending'"
+        } else {
+            "INSERT INTO logitd_datasets (id, name, state, created_at, sha256, summary, outcome_keys) \
+             VALUES ($1, $2, 'pending', {now}, $3, $4, $5)"
+        };
+        db.execute(describe, args![&id, name.as_deref(), &sha256, &to_json(&summary)?, key_count]).await?;
 
         let stored = tokio::select! {
-            stored = self.put_dataset_files(&id, file, outcome_keys) => stored,
+            stored = self.put_dataset_files(&id, file, outcome_keys.as_ref()) => stored,
             never = self.keep_pending(&id) => match never {},
         };
         if let Err(error) = stored {
@@ -84,15 +123,15 @@ impl Store {
             WHERE id = $1 AND state = 'pending' RETURNING created_at";
         let Some(created_at) = db.write(publish, args![&id]).await? else {
             self.try_to_erase_dataset(&id).await;
-            fail!(Unavailable, "the upload was held up for too long to be stored; send it again");
+            fail!(Unavailable, "the dataset was deleted, or held up for too long, before it was stored; send it again");
         };
         tracing::info!(dataset = id, rows = summary.rows, columns = summary.columns.len(), "dataset stored");
-        Ok(Dataset { id, name, created_at: timestamp(created_at), sha256, summary })
+        Ok(Dataset { id, name, created_at: timestamp(created_at), sha256, outcomes_of, summary })
     }
 
-    async fn put_dataset_files(&self, id: &str, table: NamedTempFile, keys: Option<OutcomeKeys>) -> Result<()> {
+    async fn put_dataset_files(&self, id: &str, table: NamedTempFile, keys: Option<&OutcomeKeys>) -> Result<()> {
         if let Some(keys) = keys {
-            self.files.storage.upload(&keys_file_name(id), keys.file).await?;
+            self.files.storage.upload(&keys_file_name(id), keys.file.try_clone()?).await?;
         }
         self.files.put(id, table).await
     }
@@ -159,7 +198,7 @@ impl Store {
         if let Some(job) = tx.first::<String>(needing, args![id]).await? {
             fail!(Conflict, "job {job} needs this dataset; wait for it or cancel it first");
         }
-        let hide = "UPDATE logitd_datasets SET state = 'deleted' WHERE id = $1 AND state = 'ready' RETURNING id";
+        let hide = "UPDATE logitd_datasets SET state = 'deleted' WHERE id = $1 AND state <> 'deleted' RETURNING id";
         if !tx.any(hide, args![id]).await? {
             fail!(
                 NotFound,

@@ -1,7 +1,7 @@
 //! The data dir, and small helps for files on the local disk.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use crate::base::{Code, Error, Result, fail};
@@ -49,6 +49,15 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
         File::open(folder)?.sync_all()?;
     }
     Ok(())
+}
+
+/// Replaces the file all at once, and durably.
+pub fn write_whole(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(folder.join(name))?;
+    sync_folder(folder)
 }
 
 /// Fills `out` from a place in a file that other threads are reading too.

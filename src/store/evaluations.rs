@@ -26,7 +26,8 @@ impl Store {
         let figures = to_json(figures)?;
         let mut tx = self.db().await?.begin().await?;
         tx.require_version(name, version).await?;
-        let insert = "INSERT INTO logitd_evaluations VALUES ($1, $2, $3, {now}, $4) RETURNING id, created_at, figures";
+        let insert =
+            "INSERT INTO logitd_evaluations VALUES ($1, $2, $3, {now}, $4, 0) RETURNING id, created_at, figures";
         let kept = tx.one(insert, args![&new_id(), name, version, &figures]).await?;
         tx.commit().await?;
         Ok(kept)

@@ -12,9 +12,6 @@ use super::disk::{blocking, remove_if_present, sync_folder, unless_absent};
 use super::storage::{Storage, StorageOptions};
 use crate::base::{Result, fail};
 
-/// Holds the id of the database that the storage belongs to.
-const OWNER: &str = "logitd-storage";
-
 pub struct Files {
     pub storage: Storage,
     pub temporary: PathBuf,
@@ -57,29 +54,6 @@ impl Files {
         self.cache_bytes.is_none().then_some(&self.local)
     }
 
-    /// Ties the storage to one database, so that a wrong address is found before it can do harm.
-    pub async fn claim(&self, database: &str, has_datasets: bool) -> Result<()> {
-        let mut owner = self.storage.read_text(OWNER).await?;
-        if owner.is_none() {
-            if has_datasets {
-                fail!(
-                    Conflict,
-                    "the database lists datasets, and this storage is not where they were kept; correct --storage-url or copy the files over. \
-                     To start without them, put a file named {OWNER} there that holds {database}"
-                );
-            }
-            self.storage.write_if_absent(OWNER, database).await?;
-            owner = self.storage.read_text(OWNER).await?;
-        }
-        if owner.as_deref().map(str::trim) != Some(database) {
-            fail!(
-                Conflict,
-                "the dataset storage belongs to another database; correct --database-url, --data-dir or --storage-url"
-            );
-        }
-        Ok(())
-    }
-
     /// Returns once the dataset's file is durable.
     pub async fn put(&self, dataset: &str, draft: NamedTempFile) -> Result<()> {
         let name = file_name(dataset);
@@ -90,11 +64,11 @@ impl Files {
         }
         // The draft is on the same disk, so it need not be copied.
         let folder = self.local.clone();
-        blocking(move || {
+        let persist = move || {
             draft.persist(folder.join(name))?.sync_all()?;
             sync_folder(&folder)
-        })
-        .await
+        };
+        self.storage.while_marked(blocking(persist)).await
     }
 
     pub async fn open(&self, dataset: &str) -> Result<File> {
@@ -112,6 +86,7 @@ impl Files {
                 return self.add_to_cache(name, draft, cache_bytes).await;
             }
         }
+        self.storage.check_mark().await?;
         fail!(
             Internal,
             "the dataset's file is missing from the storage; restore it from a backup, or upload the data again"

@@ -1,5 +1,6 @@
 //! What outlives the process: SQL for datasets, jobs and the registry, and a storage for files.
 
+mod clock;
 mod database;
 mod datasets;
 mod decisions;
@@ -9,6 +10,7 @@ mod files;
 mod history;
 mod jobs;
 mod leases;
+mod membership;
 mod numbering;
 mod page;
 mod schema;
@@ -20,17 +22,22 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
+use clock::Clock;
 use database::{Database, args};
-pub use datasets::{Dataset, DraftDataset};
+pub use datasets::{Dataset, DraftDataset, PendingDataset};
 use decisions::DecisionLog;
 pub use decisions::{
-    DecisionSource, DraftDecisions, Erased, KeyDigest, KeyHasher, LatestDecisions, LoggedDecision, OutcomeKeys,
+    DecisionSource, Deletion, DraftDecisions, Erased, FoundDecisions, KeyDigest, KeyHasher, LatestDecisions,
+    LoggedDecision, OutcomeKeys,
 };
+pub use disk::write_whole;
 use files::Files;
 pub use history::{Action, Author, Event, LogSetting};
 pub use jobs::{Job, JobState, NewJob, Submitter};
 pub use leases::Lease;
+use membership::Membership;
 pub use page::Page;
+use storage::Expected;
 pub use storage::StorageOptions;
 use tokio::sync::OnceCell;
 pub use traffic::{Days, KEPT_DAYS, Traffic};
@@ -57,6 +64,8 @@ pub struct Store {
     database: Database,
     /// Set once the schema is this release's and the storage is known to be this database's.
     database_id: OnceCell<String>,
+    clock: Clock,
+    membership: Membership,
     files: Files,
     decisions: DecisionLog,
     /// Tells this process from other replicas, and from its own earlier runs.
@@ -73,11 +82,15 @@ impl Store {
             fail!(InvalidOptions, "--database-url needs --storage-url, so that every replica can read every dataset");
         }
         let data_dir_lock = disk::lock_data_dir(&options.data_dir)?;
+        let decisions = DecisionLog::new(&options.data_dir);
+        let membership = Membership::new(options, decisions.backlog_bytes() == 0)?;
         Ok(Self {
+            clock: Clock::new(membership.clock_offset()),
+            membership,
             files: Files::new(&options.data_dir, &options.storage)?,
             database: Database::new(options.database_url.as_deref(), &options.data_dir)?,
             database_id: OnceCell::new(),
-            decisions: DecisionLog::new(&options.data_dir),
+            decisions,
             process_id: new_id(),
             unsaved_traffic: traffic::Unsaved::default(),
             has_unmarked_versions: AtomicBool::new(false),
@@ -110,16 +123,32 @@ impl Store {
     async fn prepare(&self) -> Result<String> {
         let db = &self.database;
         let id = schema::migrate(db).await?;
-        let a_dataset = db.first::<()>("SELECT 1 FROM logitd_datasets WHERE state = 'ready' LIMIT 1", args![]).await?;
-        self.files.claim(&id, a_dataset.is_some()).await?;
+        self.refuse_foreign_journal(&id).await?;
+        self.files.storage.claim(&id, self.expected_in_storage(&id).await?).await?;
+        self.clock.read(db).await?;
+        // A server must be able to start on a full disk, and the upkeep tries again.
+        _ = self.membership.save(&id, self.clock.offset()).await;
         self.reconcile_version_numbers().await?;
-        if !db.is_shared() {
+        if db.is_shared() {
+            self.register_journal().await?;
+        } else {
             // The data dir's lock shows that whoever held these is gone.
             db.execute("UPDATE logitd_jobs SET lease_until = 0 WHERE state = 'running'", args![]).await?;
             db.execute("UPDATE logitd_datasets SET state = 'deleted' WHERE state = 'pending'", args![]).await?;
+            db.execute("DELETE FROM logitd_fences WHERE ends_at > {now}", args![]).await?;
         }
         db.keep_reserve();
         Ok(id)
+    }
+
+    async fn expected_in_storage(&self, database_id: &str) -> Result<Expected> {
+        let has_files = "SELECT 1 WHERE EXISTS (SELECT 1 FROM logitd_datasets WHERE state = 'ready') \
+            OR EXISTS (SELECT 1 FROM logitd_history WHERE log IS NOT NULL)";
+        Ok(match self.database.first::<()>(has_files, args![]).await? {
+            None => Expected::Anything,
+            Some(()) if self.membership.is_at_home(database_id) => Expected::FilesHere,
+            Some(()) => Expected::Files,
+        })
     }
 
     /// Whether other processes can change it.

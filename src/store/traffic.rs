@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use super::clock::MICROSECONDS_A_DAY;
 use super::database::{FromRow, Row, Transaction, args};
 use super::{Store, to_json};
 use crate::base::{Result, fail, lock};
@@ -159,7 +160,7 @@ impl Store {
 
     pub async fn expire_traffic(&self) -> Result<()> {
         let db = self.db().await?;
-        let expired = today() - KEPT_DAYS;
+        let expired = self.clock.surely_past(db).await? / MICROSECONDS_A_DAY - KEPT_DAYS;
         db.execute("DELETE FROM logitd_traffic WHERE day <= $1", args![expired]).await?;
         db.execute("DELETE FROM logitd_traffic_batches WHERE day <= $1", args![expired]).await
     }

@@ -2,7 +2,7 @@
 
 use super::database::{FromRow, Row, Transaction, args};
 use super::history::NewEvent;
-use super::{Action, Author, Page, Store, timestamp, to_json};
+use super::{Action, Author, Deletion, Page, Store, timestamp, to_json};
 use crate::base::{Result, fail, listed};
 use crate::model::{Model, Version};
 
@@ -110,6 +110,17 @@ impl Transaction<'_> {
         Ok(())
     }
 
+    async fn require_deletable(&mut self, name: &str, version: Option<i64>) -> Result<()> {
+        let Some(version) = version else { return self.require_model(name).await };
+        self.require_version(name, version).await?;
+        let pointing = "SELECT alias FROM logitd_aliases WHERE name = $1 AND version = $2";
+        let aliases: Vec<String> = self.all(pointing, args![name, version]).await?;
+        if !aliases.is_empty() {
+            fail!(Conflict, "{name}@{version} has the alias {}; move or delete that first", listed(aliases));
+        }
+        Ok(())
+    }
+
     pub(super) async fn require_model(&mut self, name: &str) -> Result<()> {
         if !self.any("SELECT 1 FROM logitd_versions WHERE name = $1 LIMIT 1", args![name]).await? {
             fail!(NotFound, "there is no model {name}; see GET /v1/models");
@@ -167,44 +178,35 @@ impl Store {
         .await
     }
 
-    pub async fn delete_version(&self, name: &str, version: i64, author: impl Into<Author<'_>>) -> Result<()> {
-        let author = author.into();
-        self.refuse_if_decisions_are_kept(name, Some(version)).await?;
-        let db = self.db().await?;
-        db.deleting(|| async {
-            let mut tx = db.begin().await?;
-            tx.require_version(name, version).await?;
-            let pointing = "SELECT alias FROM logitd_aliases WHERE name = $1 AND version = $2";
-            let aliases: Vec<String> = tx.all(pointing, args![name, version]).await?;
-            if !aliases.is_empty() {
-                fail!(Conflict, "{name}@{version} has the alias {}; move or delete that first", listed(aliases));
-            }
-            for table in ["logitd_versions", "logitd_traffic", "logitd_evaluations"] {
-                tx.execute(&format!("DELETE FROM {table} WHERE name = $1 AND version = $2"), args![name, version])
-                    .await?;
-            }
-            let event = NewEvent::new(name, Action::DeleteVersion, author);
-            tx.record(NewEvent { version: Some(version), ..event }).await?;
-            tx.commit().await
-        })
-        .await
+    pub async fn delete_version(&self, model: &str, version: i64, actor: Option<&str>) -> Result<()> {
+        self.delete_versions(Deletion { model, version: Some(version), abandons_journals: false }, actor.into()).await
     }
 
-    pub async fn delete_model(&self, name: &str, author: impl Into<Author<'_>>) -> Result<()> {
-        let author = author.into();
-        self.refuse_if_decisions_are_kept(name, None).await?;
+    pub async fn delete_model(&self, model: &str, actor: Option<&str>) -> Result<()> {
+        self.delete_versions(Deletion { model, version: None, abandons_journals: false }, actor.into()).await
+    }
+
+    /// Deletes a version, or a whole model.
+    pub async fn delete_versions(&self, deletion: Deletion<'_>, author: Author<'_>) -> Result<()> {
         let db = self.db().await?;
-        db.deleting(|| async {
+        let name = deletion.model;
+        // This is checked first too, so that a version which takes traffic is never fenced off.
+        db.begin().await?.require_deletable(name, deletion.version).await?;
+        let delete = db.deleting(|| async {
             let mut tx = db.begin().await?;
-            tx.require_model(name).await?;
+            tx.require_deletable(name, deletion.version).await?;
             for table in ["logitd_versions", "logitd_aliases", "logitd_traffic", "logitd_evaluations"] {
-                tx.execute(&format!("DELETE FROM {table} WHERE name = $1"), args![name]).await?;
+                let delete = format!("DELETE FROM {table} WHERE name = $1 AND version = COALESCE($2, version)");
+                tx.execute(&delete, args![name, deletion.version]).await?;
             }
-            tx.execute("UPDATE logitd_models SET went_live = 0 WHERE name = $1", args![name]).await?;
-            tx.record(NewEvent::new(name, Action::DeleteModel, author)).await?;
+            if deletion.version.is_none() {
+                tx.execute("UPDATE logitd_models SET went_live = 0 WHERE name = $1", args![name]).await?;
+            }
+            let action = if deletion.version.is_some() { Action::DeleteVersion } else { Action::DeleteModel };
+            tx.record(NewEvent { version: deletion.version, ..NewEvent::new(name, action, author) }).await?;
             tx.commit().await
-        })
-        .await
+        });
+        self.unless_decisions_are_kept(deletion, delete).await
     }
 
     /// Oldest first.

@@ -189,16 +189,77 @@ fn outcomes_take_each_keys_latest_record_across_versions() {
     outcomes(&server, "", "other,default\na,1\n").problem(422, "invalid_column", "\"id\"");
 }
 
-#[test]
-fn only_an_admin_key_reaches_the_log() {
-    let mut server = Server::start(&["--admin-key=admin-0123456789abc", "--read-key=read-0123456789abcd"]);
-    server.key = Some("admin-0123456789abc".into());
+const ADMIN: &str = "admin-0123456789abc";
+const READ: &str = "read-0123456789abcd";
+const SCORE: &str = "score-0123456789abc";
+
+fn logging_with_keys() -> Server {
+    let mut server = Server::start(&["--admin-key", ADMIN, "--read-key", READ, "--score-key", SCORE]);
+    server.key = Some(ADMIN.into());
     server.fit(LOANS, json!({}));
     start_log(&server);
-    server.key = Some("read-0123456789abcd".into());
+    server
+}
+
+#[test]
+fn only_an_admin_key_reaches_the_log() {
+    let mut server = logging_with_keys();
+    server.key = Some(READ.into());
     server.post(PREDICT, applicant()).json(200);
-    for route in ["GET log", "PUT log", "DELETE log", "GET decisions/a", "DELETE decisions/a", "POST outcomes"] {
+    let routes =
+        ["GET log", "PUT log", "DELETE log", "GET decisions/a", "DELETE decisions/a", "POST outcomes", "POST erasures"];
+    for route in routes {
         let (method, path) = route.split_once(' ').unwrap();
         server.call(method, &format!("/v1/models/m/{path}"), "").problem(403, "forbidden", "admin");
     }
+}
+
+#[test]
+fn all_that_a_score_key_is_told_is_logged() {
+    let mut server = logging_with_keys();
+    server.key = Some(SCORE.into());
+    server.post(&format!("{PREDICT}?monitor=false"), applicant()).problem(422, "invalid_record", "\"id\" is absent");
+    server.post("/v1/models/m@1/predict?monitor=false", applying("a", json!({}))).json(200);
+    let file = "id,age,income,debt_ratio,late_payments,housing\na,41,52000,0.3,0,rent\n";
+    assert_eq!(server.call("POST", &format!("{PREDICT}/file"), file).status, 200);
+    server.call("POST", &format!("{PREDICT}/file"), &file[3..]).problem(422, "invalid_column", "\"id\"");
+    let form = "value=41&value=52000&value=0.3&value=0&value=rent&value=a";
+    assert_eq!(server.call("POST", "/models/m/try", form).status, 200);
+
+    server.key = Some(ADMIN.into());
+    assert_eq!(pluck(&decisions(&server, "a"), "reference"), json!(["m@1", "m", "m@1"]));
+    assert_eq!(server.get("/v1/models/m/drift")["rows"], 0);
+}
+
+#[test]
+fn a_retry_is_one_decision_on_every_page() {
+    let server = logging(&[], json!({}));
+    let send = |header: &str, id: &str, age: u32| {
+        let body = applying("a", json!({"age": age})).to_string();
+        server.send("POST", PREDICT, |request| request.header(header, id).body(body)).json(200);
+    };
+    send("idempotency-key", "r1", 30);
+    send("x-request-id", "r2", 30);
+    send("x-request-id", "r1", 31);
+    send("x-other", "r1", 30);
+    send("x-other", "r1", 30);
+    send("x-request-id", "r2", 30);
+    send("idempotency-key", "r1", 30);
+    let kept = decisions(&server, "a");
+    assert_eq!(pluck(&kept, "request"), json!(["r1", "r2", "r1", null, null]));
+    let last_page = server.get(&format!("/v1/models/m/decisions/a?after={}", text(&kept[3]["id"])));
+    assert_eq!(last_page["items"], json!([kept[4]]));
+    assert_eq!(server.call("DELETE", "/v1/models/m/decisions/a", "").json(200)["decisions"], 5);
+}
+
+#[test]
+fn many_keys_are_erased_at_once() {
+    let server = logging(&[], json!({}));
+    server.post(PREDICT, (0..1500).map(|key| applying(key, json!({}))).collect()).json(200);
+    let erase = |keys: Value| server.post("/v1/models/m/erasures", json!({"keys": keys}));
+    erase(json!([])).problem(422, "invalid_options", "from 1 to 10000");
+    erase(json!(["1499", 1e30])).problem(422, "invalid_options", "keys[1]");
+    assert_eq!(erase((0..1200).collect()).json(200), json!({"decisions": 1200, "datasets": []}));
+    assert_eq!(erase(json!([" 1200 ", "1200", 0])).json(200)["decisions"], 1);
+    assert_eq!([0, 1200, 1499].map(|key| items(&decisions(&server, &key.to_string())).len()), [0, 0, 1]);
 }

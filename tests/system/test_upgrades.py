@@ -52,7 +52,7 @@ class Balancer(Client):
         return response
 
 
-@pytest.mark.skipif(not RELEASED, reason="LOGITD_TEST_RELEASED must name the binary of 0.1.0")
+@pytest.mark.skipif(not RELEASED, reason="LOGITD_TEST_RELEASED must name the binary of the last release")
 def test_a_rolling_upgrade_loses_nothing_and_fails_no_score(shared, tmp_path):
     old = Logitd(tmp_path / "old", *shared, "--drain-seconds=0", "--workers=2", binary=RELEASED)
     new = Logitd(tmp_path / "new", *shared, "--workers=2")
@@ -67,18 +67,19 @@ def test_a_rolling_upgrade_loses_nothing_and_fails_no_score(shared, tmp_path):
         slow = {"dataset": first["dataset"], "target": "default", "learning_rate": 1e-9, "max_iterations": 50_000}
         job = old.call("POST", "/v1/models/slow/fit", json=slow).headers["location"]
         eventually("the job runs", lambda: old.json("GET", job)["started_at"])
+        old.json("PUT", "/v1/models/kept/log", json={"key": "id", "days": 30})
+        logged = APPLICANT | {"id": "A-1"}
 
         with ExitStack() as stack, repeating(scoring, changes):
             balancer.replicas.append(stack.enter_context(new))
             assert new.json("GET", job + "?wait=110")["state"] == "succeeded"
-            for refused in [
-                old.call("POST", "/v1/datasets", data=LOANS.read_bytes()),
-                old.call("DELETE", "/v1/models/kept?all=true"),
-            ]:
-                assert refused.status_code >= 500
-            # The earlier release sweeps the storage every 10 seconds.
+            for replica in (new, old):
+                replica.json("POST", "/v1/models/kept/predict", json=logged)
+            eventually("both are kept", lambda: len(new.all("/v1/models/kept/decisions/A-1")) == 2)
+            # The earlier release sweeps the storage every 10 seconds, and is not ready once it is that far behind.
             time.sleep(11)
-            assert old.json("POST", "/v1/models/kept/predict?explain=true", json=APPLICANT) == score
+            assert old.ready()
+            assert old.json("POST", "/v1/models/kept/predict?explain=true", json=logged) == score
         assert old.stop(signal.SIGTERM) == 0
 
     assert "newer release" in old.refusal()
@@ -88,6 +89,7 @@ def test_a_rolling_upgrade_loses_nothing_and_fails_no_score(shared, tmp_path):
         for dataset in changes.check():
             assert new.fit(dataset, "check")["fit"]["rows"] == 2000
         assert new.json("GET", "/v1/models/kept")["fingerprint"] == first["fingerprint"]
-        assert new.json("GET", "/v1/models/kept/drift")["rows"] == 1
-        assert new.json("POST", "/v1/models/kept/predict?explain=true", json=APPLICANT) == score
+        assert new.json("GET", "/v1/models/kept/drift")["rows"] == 4
+        assert len(new.all("/v1/models/kept/decisions/A-1")) == 3
+        assert new.json("POST", "/v1/models/kept/predict?explain=true", json=logged) == score
         assert len(new.all("/v1/models/slow/versions")) == 1

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::errors::{broken_answer, local_error, root_cause, with_hint};
+use super::printable;
 use crate::base::{Code, Error, Result};
 
 #[derive(clap::Args)]
@@ -32,6 +33,7 @@ pub struct Api {
 struct Page {
     items: Vec<Value>,
     next: Option<String>,
+    warning: Option<String>,
 }
 
 fn base_url(text: &str) -> Result<Url, &'static str> {
@@ -114,6 +116,9 @@ impl Api {
             let request = self.request(Method::GET, path)?.query(&[("limit", 1000)]).query(&[("after", after)]);
             let page: Page = typed(&self.answer(request).await?)?;
             items.extend(page.items);
+            if let Some(warning) = page.warning {
+                eprintln!("warning: {}", printable(&warning));
+            }
             if page.next.is_none() {
                 return Ok(items);
             }

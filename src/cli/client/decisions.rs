@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::api::{Api, typed};
 use super::terminal::{Text, print_json};
-use crate::base::{Result, counted};
+use crate::base::{Result, counted, fail};
 use crate::report::decisions::{reasons_table, record_table};
 use crate::report::figures::{percent, time};
 use crate::store::{Erased, LogSetting, LoggedDecision};
@@ -56,9 +56,9 @@ impl Log {
 pub struct Decisions {
     /// The model's name.
     name: String,
-    /// The value of the log's field, such as an application's number.
-    #[arg(value_name = "ID")]
-    application: String,
+    /// The value of the log's field, such as an application's number. An erasure takes several.
+    #[arg(value_name = "ID", required = true)]
+    applications: Vec<String>,
     /// Erases its decisions, from the storage too.
     #[arg(long)]
     erase: bool,
@@ -68,19 +68,22 @@ pub struct Decisions {
 
 impl Decisions {
     pub async fn run(self) -> Result<()> {
-        let path = ["v1", "models", &self.name, "decisions", &self.application];
-        if self.erase { self.erase(&path).await } else { self.list(&path).await }
+        match self.applications.as_slice() {
+            _ if self.erase => self.erase().await,
+            [application] => self.list(application).await,
+            _ => fail!(InvalidOptions, "give one ID to look up; only --erase takes several"),
+        }
     }
 
-    async fn list(&self, path: &[&str]) -> Result<()> {
-        let items = self.api.get_all(path).await?.into();
+    async fn list(&self, application: &str) -> Result<()> {
+        let items = self.api.get_all(&["v1", "models", &self.name, "decisions", application]).await?.into();
         if self.api.json {
             return print_json(&items);
         }
         let decisions: Vec<LoggedDecision> = typed(&items)?;
         let mut text = Text::default();
         if decisions.is_empty() {
-            text.line(format!("No decision is kept for {}.", self.application));
+            text.line(format!("No decision is kept for {application}."));
         }
         for decision in &decisions {
             let asker = decision.caller.as_ref().map(|label| format!(", for {label}")).unwrap_or_default();
@@ -94,14 +97,20 @@ impl Decisions {
         text.print()
     }
 
-    async fn erase(&self, path: &[&str]) -> Result<()> {
-        let answer = self.api.answer(self.api.request(Method::DELETE, path)?).await?;
+    async fn erase(&self) -> Result<()> {
+        let request = self.api.request(Method::POST, &["v1", "models", &self.name, "erasures"])?;
+        let answer = self.api.answer(request.json(&json!({"keys": self.applications}))).await?;
         if self.api.json {
             return print_json(&answer);
         }
-        let Erased { decisions, datasets } = typed(&answer)?;
+        let Erased { decisions, datasets, damaged } = typed(&answer)?;
         let mut text = Text::default();
         text.line(format!("Erased {}.", counted(decisions, "decision")));
+        for file in damaged {
+            text.line(format!(
+                "The log's file {file} is damaged, and may hold more. Remove it, or restore it and erase again."
+            ));
+        }
         for id in datasets {
             text.line(format!(
                 "A dataset of outcomes still holds this key. To remove it: logitd datasets {id} --delete"

@@ -12,11 +12,11 @@ use super::columns::{Column, datatype};
 use crate::base::{Code, Error, Result, fail, json_fault, listed, quoted};
 use crate::http::ServiceState;
 use crate::http::body::{self, Encoding};
-use crate::http::extract::{Path, Query};
+use crate::http::extract::{Path, Query, retry_id};
 use crate::http::routes::{Name, WrittenJson};
 use crate::scoring::tensors::{self, Input};
 use crate::scoring::{Explain, Output, Refusal, Tally};
-use crate::service::{AnswerBuffer, Caller, Lane, ScoreRequest};
+use crate::service::{AnswerBuffer, Asking, Caller, Lane, ScoreRequest};
 
 /// The length of the JSON that binary tensors follow, in a request or an answer.
 const JSON_LENGTH: &str = "inference-header-content-length";
@@ -90,7 +90,7 @@ pub struct BinarySize {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Monitoring {
-    /// Counts the rows as live traffic, for drift and the decision log. A read key's never are.
+    /// Counts the rows as live traffic, for drift and the decision log. A score key's are logged either way, and a read key's are neither counted nor logged.
     #[param(default = true)]
     monitor: Option<bool>,
 }
@@ -119,8 +119,10 @@ pub async fn infer(
             "Inference-Header-Content-Length must be the length of the JSON at the start of the body"
         ),
     };
-    let served = service.find(caller, &target.reference()).await?;
-    let request = service.score_request(served, caller, Explain::Nothing, query.monitor.unwrap_or(true));
+    let reference = target.reference();
+    let served = service.find(caller, &reference).await?;
+    let asking = Asking { reference: &reference, explain: Explain::Nothing, monitor: query.monitor.unwrap_or(true) };
+    let request = service.score_request(served, caller, asking, || retry_id(&parts.headers))?;
     let write = move |request: &ScoreRequest, body: &[u8], answer: &mut AnswerBuffer| {
         let (json, binary) = body.split_at(json_length);
         write_answer(request, json, binary, answer)
@@ -165,8 +167,8 @@ fn write_answer(
     let mut keys = None;
     let mut binary = Cow::Borrowed(binary);
     if let Some(log) = &scoring.log {
-        keys = Some(tensors::read_keys(&request.inputs, &binary, &log.key)?);
-        tensors::remove_keys(scorer, &mut request.inputs, &mut binary, &log.key);
+        keys = Some(tensors::read_keys(&request.inputs, &binary, &log.setting.key)?);
+        tensors::remove_keys(scorer, &mut request.inputs, &mut binary, &log.setting.key);
     }
 
     let mut rows_with_warnings = 0;

@@ -48,17 +48,27 @@ pub async fn upload(
 
 /// List datasets
 #[utoipa::path(get, path = "/v1/datasets", tag = "Datasets", params(Paging), responses((status = 200, description = "Newest first.", body = List<Dataset>)))]
-pub async fn list_datasets(State(service): ServiceState, Query(paging): Query<Paging>) -> Result<Json<List<Dataset>>> {
+pub async fn list_datasets(
+    State(service): ServiceState,
+    caller: &'static Caller,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Dataset>>> {
     let mut page = paging.page()?;
-    let datasets = service.store.datasets(&mut page).await?;
+    let datasets = service.datasets(caller, &mut page).await?;
     Ok(Json(List::new(datasets, &page, |dataset| dataset.id.clone())))
 }
 
 /// Show a dataset
+///
+/// Only an admin key sees the columns of a dataset of outcomes.
 #[utoipa::path(get, path = "/v1/datasets/{id}", tag = "Datasets", params(("id" = String, Path, description = "An id, or a name.", example = "demo")),
     responses((status = 200, description = "Its columns.", body = Dataset)))]
-pub async fn show_dataset(State(service): ServiceState, Path(id): Path<String>) -> Result<Json<Dataset>> {
-    service.store.dataset(&id).await.map(Json)
+pub async fn show_dataset(
+    State(service): ServiceState,
+    caller: &'static Caller,
+    Path(id): Path<String>,
+) -> Result<Json<Dataset>> {
+    service.dataset_to_show(caller, &id).await.map(Json)
 }
 
 /// Delete a dataset

@@ -5,12 +5,13 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, LOCATION};
 use axum::response::IntoResponse;
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
 
 use super::datasets::Naming;
 use super::{FileForm, Name, RawFile};
-use crate::base::Result;
+use crate::base::{Result, fail};
 use crate::http::ServiceState;
 use crate::http::extract::{FileQuery, List, Options, Paging, Path, Query};
 use crate::http::spool::receive;
@@ -31,7 +32,7 @@ pub struct ModelAndKey {
 
 /// Log a model's decisions
 ///
-/// Within a second, on every replica, each record that counts as live traffic must carry the key, and is kept.
+/// Within a second, on every replica, each record must carry the key, and is kept. An admin key can leave records out, and a read key's are never kept.
 #[utoipa::path(put, path = "/v1/models/{model}/log", tag = "Decision log", params(Name), request_body = LogSetting,
     responses((status = 200, description = "The setting.", body = LogSetting)))]
 pub async fn set_log(
@@ -65,17 +66,32 @@ pub async fn delete_log(
     service.delete_log(caller, &name).await.map(Json)
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct Decisions {
+    items: Vec<LoggedDecision>,
+    /// Pass it as `after` for more; null on the last page.
+    next: Option<String>,
+    /// Files of the log that cannot be read. If there are any, some of this key's decisions may be missing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    damaged: Vec<String>,
+    /// Says so in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
+}
+
 /// List a key's decisions
 #[utoipa::path(get, path = "/v1/models/{model}/decisions/{key}", tag = "Decision log", params(ModelAndKey, Paging),
-    responses((status = 200, description = "Oldest first.", body = List<LoggedDecision>)))]
+    responses((status = 200, description = "Oldest first.", body = Decisions)))]
 pub async fn list_decisions(
     State(service): ServiceState,
     Path(path): Path<ModelAndKey>,
     Query(paging): Query<Paging>,
 ) -> Result<impl IntoResponse> {
     let page = paging.page()?;
-    let decisions = service.decisions(&path.model, &path.key, &page).await?;
-    Ok(([(CACHE_CONTROL, "no-store")], Json(List::new(decisions, &page, |decision| decision.id.clone()))))
+    let found = service.decisions(&path.model, &path.key, &page).await?;
+    let warning = found.warning();
+    let List { items, next } = List::new(found.decisions, &page, |decision| decision.id.clone());
+    Ok(([(CACHE_CONTROL, "no-store")], Json(Decisions { items, next, damaged: found.damaged, warning })))
 }
 
 /// Erase a key's decisions
@@ -88,7 +104,39 @@ pub async fn erase_decisions(
     caller: &'static Caller,
     Path(path): Path<ModelAndKey>,
 ) -> Result<Json<Erased>> {
-    service.erase_decisions(caller, &path.model, &path.key).await.map(Json)
+    service.erase_decisions(caller, &path.model, &[path.key]).await.map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"keys": ["A-1001", "A-1002"]}))]
+pub struct KeysToErase {
+    /// Up to 10,000 values of the log's key field.
+    #[schema(value_type = Vec<String>)]
+    keys: Vec<Value>,
+}
+
+/// Erase many keys' decisions
+///
+/// This writes far less than erasing them one by one, and keeps the keys out of the path.
+#[utoipa::path(post, path = "/v1/models/{model}/erasures", tag = "Decision log", params(Name), request_body = KeysToErase,
+    responses((status = 200, description = "Erased.", body = Erased)))]
+pub async fn erase_many(
+    State(service): ServiceState,
+    caller: &'static Caller,
+    Path(model): Path<String>,
+    Options(body): Options<KeysToErase>,
+) -> Result<Json<Erased>> {
+    let mut keys = Vec::new();
+    for (position, key) in body.keys.into_iter().enumerate() {
+        match key {
+            Value::String(text) => keys.push(text),
+            // Any other number may have lost digits, and would then name another customer.
+            Value::Number(number) if !number.is_f64() => keys.push(number.to_string()),
+            _ => fail!(InvalidOptions, "keys[{position}] must be text or a whole number; put it in quotes"),
+        }
+    }
+    service.erase_decisions(caller, &model, &keys).await.map(Json)
 }
 
 /// Join outcomes to the logged records

@@ -14,7 +14,7 @@ use utoipa::IntoParams;
 
 use super::Name;
 use crate::base::{Result, fail};
-use crate::http::extract::{List, Options, Paging, Path, Query};
+use crate::http::extract::{List, Options, Paging, Path, Query, idempotency_key};
 use crate::http::{ServiceState, problem};
 use crate::service::Caller;
 use crate::store::{Job, JobState};
@@ -55,11 +55,7 @@ pub async fn fit(
     Options(options): Options<FitOptions>,
 ) -> Result<Response> {
     let timeout = waiting.timeout()?;
-    let key = match headers.get("idempotency-key").map(|key| key.to_str()) {
-        None => None,
-        Some(Ok(key)) if (1..=255).contains(&key.len()) => Some(key),
-        Some(_) => fail!(MalformedRequest, "Idempotency-Key must be from 1 to 255 ASCII characters"),
-    };
+    let key = idempotency_key(&headers)?;
     let job = service.submit_fit(caller, &name, options, key, timeout).await?;
     if !timeout.is_zero()
         && let Some(error) = job.error

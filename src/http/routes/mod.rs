@@ -82,6 +82,7 @@ pub fn documented() -> Vec<PathHandlers> {
         routes!(revisions::revise),
         routes!(decisions::set_log, decisions::show_log, decisions::delete_log),
         routes!(decisions::list_decisions, decisions::erase_decisions),
+        routes!(decisions::erase_many),
         routes!(decisions::upload_outcomes),
         routes!(exchange::export),
         routes!(probes::healthz),

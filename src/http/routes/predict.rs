@@ -1,7 +1,5 @@
 //! Score records and files.
 
-use std::sync::Arc;
-
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
@@ -14,11 +12,10 @@ use crate::base::{Result, fail};
 use crate::http::ServiceState;
 use crate::http::body::{self, Encoding};
 use crate::http::download::file_body;
-use crate::http::extract::{FileQuery, Path, parse_query};
+use crate::http::extract::{FileQuery, Path, parse_query, retry_id};
 use crate::http::spool::receive;
-use crate::registry::Served;
 use crate::scoring::{AnswerFormat, Explain, Prediction, json};
-use crate::service::{Caller, FileScoreRequest, Lane};
+use crate::service::{Asking, Caller, FileScoreRequest, Lane};
 use crate::table::{Allowance, InputFile, ReadOptions};
 
 /// Fields by name, in any order. Others are ignored, and an unknown value is null.
@@ -50,7 +47,7 @@ pub struct RecordScoring {
     /// `reasons` adds the log-odds and up to four adverse reasons. `true` also adds each feature's contribution.
     #[param(required = false)]
     explain: Explain,
-    /// Counts the records as live traffic, for drift and the decision log. A read key's never are.
+    /// Counts the records as live traffic, for drift and the decision log. A score key's are logged either way, and a read key's are neither counted nor logged.
     #[param(required = false, default = true)]
     monitor: bool,
 }
@@ -77,8 +74,10 @@ pub async fn predict(State(service): ServiceState, caller: &'static Caller, mut 
     if route == "predict/batch" && !json::is_batch(payload.bytes()) {
         fail!(MalformedRequest, "the body must be a JSON array of records; one record alone goes to predict");
     }
-    let served = service.find(caller, &percent_encoding::percent_decode_str(reference).decode_utf8_lossy()).await?;
-    let request = service.score_request(served, caller, query.explain, query.monitor);
+    let reference = percent_encoding::percent_decode_str(reference).decode_utf8_lossy();
+    let served = service.find(caller, &reference).await?;
+    let asking = Asking { reference: &reference, explain: query.explain, monitor: query.monitor };
+    let request = service.score_request(served, caller, asking, || retry_id(request.headers()))?;
     let answer = service.score_json(request, payload).await?;
     Ok(WrittenJson(answer).into_response())
 }
@@ -104,7 +103,7 @@ pub struct FileScoring {
     /// `reasons` adds the log-odds and the reasons as columns. `true` also adds the contributions.
     #[param(required = false)]
     explain: Explain,
-    /// Counts the rows as live traffic, for drift and the decision log.
+    /// Counts the rows as live traffic, for drift and the decision log. A score key's are logged either way, and a read key's are neither counted nor logged.
     #[param(required = false)]
     monitor: bool,
     /// The answer's format. Both have the same columns.
@@ -138,7 +137,8 @@ pub async fn predict_file(
     if query.explain.gives_reasons() {
         scorer.require_explanations()?;
     }
-    let scoring = service.score_request(served, caller, query.explain, query.monitor);
+    let asking = Asking { reference: &reference, explain: query.explain, monitor: query.monitor };
+    let scoring = service.score_request(served, caller, asking, || retry_id(request.headers()))?;
     let file_request = FileScoreRequest { scoring: scoring.clone(), keep: query.keep, options, format: query.format };
     let work = move |input: &InputFile, allowance: &Allowance| service.score_file(&file_request, input, allowance);
     let mut scored = receive(service, caller, Lane::FileScoring, request, work).await?.result;
@@ -162,13 +162,5 @@ pub async fn schema(
     Path(reference): Path<String>,
 ) -> Result<WrittenJson> {
     let served = service.find(caller, &reference).await?;
-    let log = service.registry.log_setting(&served.name);
-    let write = move |served: Arc<Served>| {
-        let mut schema = served.scorer()?.schema(&served.title(), caller.audience());
-        if let Some(log) = log {
-            served.scorer()?.require_key(&mut schema, &log.key);
-        }
-        Ok(schema.to_string())
-    };
-    service.scoring_model(caller, served)?.render(write).await.map(WrittenJson)
+    service.written_schema(caller, served, true).await.map(WrittenJson)
 }

@@ -10,7 +10,7 @@ use joined::JoinedFile;
 use survey::Survey;
 
 use super::{Caller, Service};
-use crate::base::{Code, Result, counted, fail, quoted};
+use crate::base::{Code, Error, Result, counted, fail, listed, quoted};
 use crate::registry::check_name;
 use crate::store::{DraftDataset, KeyHasher};
 use crate::table::{Allowance, InputFile, ReadOptions};
@@ -54,10 +54,11 @@ impl Service {
     ) -> Result<DraftDataset> {
         let Survey { keys, columns, memory } = Survey::read(request, input, allowance)?;
         let search = async {
+            let pending = self.store.begin_outcomes(&request.model).await?;
             self.store.ship_decisions().await?;
-            self.store.latest_decisions(&request.model, keys, allowance).await
+            Ok::<_, Error>((pending, self.store.latest_decisions(&request.model, keys, allowance).await?))
         };
-        let decisions = self.management.handle().block_on(search)?;
+        let (pending, decisions) = self.management.handle().block_on(search)?;
         if decisions.keys_found() == 0 {
             fail!(
                 InvalidFile,
@@ -66,8 +67,9 @@ impl Service {
             );
         }
         let joined = JoinedFile::write(request, &decisions, &columns, input, self.store.scratch_file()?, allowance)?;
-        let outcome_keys = decisions.write_keys(&request.model, self.store.scratch_file()?)?;
+        let outcome_keys = decisions.write_keys(pending, self.store.scratch_file()?)?;
         let unmatched = decisions.keys_sought() - outcome_keys.count;
+        let damaged = decisions.damaged.clone();
         drop(decisions);
         drop(memory);
 
@@ -75,6 +77,13 @@ impl Service {
         draft.summary.notes.extend(joined.notes);
         if unmatched > 0 {
             draft.summary.notes.push(format!("left out {} that matched no logged decision", counted(unmatched, "key")));
+        }
+        if !damaged.is_empty() {
+            let files = listed(damaged);
+            draft
+                .summary
+                .notes
+                .push(format!("some decisions may be missing, since the log has damaged files: {files}"));
         }
         draft.outcome_keys = Some(outcome_keys);
         Ok(draft)

@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use tempfile::NamedTempFile;
 
 use super::frame::{self, FORMAT, Header};
-use super::{MICROSECONDS_A_DAY, now};
-use crate::base::{Code, Error, Result};
+use crate::base::{Code, Error, Result, fail};
 use crate::scoring::{DecisionSink, LoggedRows, Prediction, Scorer};
+use crate::store::clock::MICROSECONDS_A_DAY;
 use crate::store::{LogSetting, Store};
 
 /// More than this goes to a file of its own.
@@ -21,6 +21,10 @@ pub struct DecisionSource<'a> {
     pub version: i64,
     pub scorer: &'a Scorer,
     pub caller: Option<&'a str>,
+    /// The address that was asked, such as `credit` or `credit@3`.
+    pub reference: &'a str,
+    /// The caller's own id of the request, which a retry repeats.
+    pub request: Option<&'a str>,
     pub setting: &'a LogSetting,
 }
 
@@ -39,12 +43,14 @@ impl DraftDecisions {
     pub const MEMORY_BYTES: u64 = 3 * MOST_HELD_BYTES as u64;
 
     pub fn new(store: Arc<Store>, source: &DecisionSource) -> Result<Self> {
-        let at = now();
+        let at = store.clock.now();
         let header = Header {
             format: FORMAT,
             model: source.model.to_owned(),
             version: source.version,
             caller: source.caller.map(str::to_owned),
+            reference: Some(source.reference.to_owned()),
+            request: source.request.map(str::to_owned),
             at,
             expires_at: at + i64::from(source.setting.days) * MICROSECONDS_A_DAY,
             first_serial: 0,
@@ -85,20 +91,33 @@ impl DraftDecisions {
     }
 
     /// Returns once the decisions are on disk. If it fails, the request must not be answered.
-    pub async fn commit(self) -> Result<()> {
-        self.write_to_journal().await.map_err(|error| {
+    pub async fn commit(mut self) -> Result<()> {
+        let logged = async {
+            self.refuse_if_too_late()?;
+            self.write_to_journal().await?;
+            self.refuse_if_too_late()
+        };
+        logged.await.map_err(|error| {
             Error::new(Code::Unavailable, format!("the decision could not be logged, so it is not given: {error}"))
         })
     }
 
-    async fn write_to_journal(mut self) -> Result<()> {
+    /// A stop, or a deletion of the version, ships the journal once more and misses whatever comes after.
+    fn refuse_if_too_late(&self) -> Result<()> {
+        if self.store.decisions.journal.is_sealed() {
+            fail!(Unavailable, "this replica has stopped; use another");
+        }
+        self.store.refuse_if_fenced(&self.header.model, self.header.version)
+    }
+
+    async fn write_to_journal(&mut self) -> Result<()> {
         if self.spilled.is_some() {
             self.spill()?;
         }
-        if let Some(error) = self.failure {
+        if let Some(error) = self.failure.take() {
             return Err(error);
         }
-        if let Some(frames) = self.spilled {
+        if let Some(frames) = self.spilled.take() {
             return self.store.decisions.journal.adopt(frames).await;
         }
         if self.rows.count == 0 {

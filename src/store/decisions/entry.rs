@@ -51,10 +51,10 @@ impl KeyHasher {
 
 /// Names one decision, and orders decisions by key and then by time. Two entries with one id are the same decision,
 /// which is why storing one twice does no harm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct DecisionId {
     pub key: KeyDigest,
-    /// In microseconds since 1970, as are all times in the log.
+    /// In microseconds since 1970 by the database's clock, as are all times in the log.
     pub at: i64,
     /// Counts up in each process, from a random start.
     pub serial: u64,
@@ -88,6 +88,37 @@ pub struct Entry<'a> {
     pub caller: &'a [u8],
     /// For [`LoggedValues`](crate::scoring::LoggedValues).
     pub body: &'a [u8],
+    /// The address that was asked. Empty in format 1.
+    pub reference: &'a [u8],
+    /// The caller's own id of the request. Empty if it gave none.
+    pub request: &'a [u8],
+}
+
+/// Entries with one identity are one decision: copies of it, or the answers to a request and to its retries.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Identity {
+    Stored(DecisionId),
+    Requested([u8; 32]),
+}
+
+/// The entries of a block.
+pub struct Entries<'a>(pub &'a [u8]);
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = Entry<'a>;
+
+    fn next(&mut self) -> Option<Entry<'a>> {
+        Entry::take(&mut self.0)
+    }
+}
+
+/// A block of format 1, in today's format.
+pub fn from_format_1(mut block: &[u8]) -> Vec<u8> {
+    let mut converted = Vec::new();
+    while let Some(entry) = Entry::take_format_1(&mut block) {
+        entry.write(&mut converted);
+    }
+    converted
 }
 
 impl<'a> Entry<'a> {
@@ -99,10 +130,29 @@ impl<'a> Entry<'a> {
         out.extend_from_slice(&self.version.to_le_bytes());
         put_sized(out, self.caller);
         put_sized(out, self.body);
+        put_sized(out, self.reference);
+        put_sized(out, self.request);
+    }
+
+    pub fn identity(&self) -> Identity {
+        if self.request.is_empty() {
+            return Identity::Stored(self.id);
+        }
+        let mut digest = Sha256::new().chain_update(self.id.key.to_bytes()).chain_update(self.version.to_le_bytes());
+        for part in [self.caller, self.request, self.body] {
+            digest.update((part.len() as u64).to_le_bytes());
+            digest.update(part);
+        }
+        Identity::Requested(digest.finalize().into())
     }
 
     /// Takes one from the front. `None` if there is no whole one.
     pub fn take(bytes: &mut &'a [u8]) -> Option<Self> {
+        let start = Self::take_format_1(bytes)?;
+        Some(Self { reference: take_sized(bytes)?, request: take_sized(bytes)?, ..start })
+    }
+
+    fn take_format_1(bytes: &mut &'a [u8]) -> Option<Self> {
         let key = KeyDigest([bytes.try_get_u64().ok()?, bytes.try_get_u64().ok()?]);
         Some(Self {
             id: DecisionId { key, at: bytes.try_get_i64_le().ok()?, serial: bytes.try_get_u64_le().ok()? },
@@ -110,6 +160,8 @@ impl<'a> Entry<'a> {
             version: bytes.try_get_i64_le().ok()?,
             caller: take_sized(bytes)?,
             body: take_sized(bytes)?,
+            reference: &[],
+            request: &[],
         })
     }
 }

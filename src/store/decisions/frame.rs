@@ -10,8 +10,8 @@ use serde_json::value::RawValue;
 use crate::base::{Error, Result};
 use crate::scoring::{put_sized, take_sized};
 
-/// Of journals and segments.
-pub const FORMAT: u32 = 1;
+/// Of journals and segments. Format 1 had no `reference` and no `request`.
+pub const FORMAT: u32 = 2;
 const PREFIX_BYTES: usize = 8;
 
 /// What a frame's decisions share.
@@ -21,6 +21,8 @@ pub struct Header {
     pub model: String,
     pub version: i64,
     pub caller: Option<String>,
+    pub reference: Option<String>,
+    pub request: Option<String>,
     pub at: i64,
     pub expires_at: i64,
     /// Of the first row. The others count up from it.
@@ -73,7 +75,7 @@ pub fn read(file: &mut impl Read, content: &mut Vec<u8>) -> io::Result<Next> {
 pub fn parse(mut content: &[u8]) -> Result<(Header, &[u8])> {
     let header = take_sized(&mut content).and_then(|json| serde_json::from_slice::<Header>(json).ok());
     match header {
-        Some(header) if header.format == FORMAT => Ok((header, content)),
+        Some(header) if header.format <= FORMAT => Ok((header, content)),
         _ => Err(Error::internal("the data dir's journal comes from a newer logitd; upgrade this server")),
     }
 }
@@ -89,6 +91,8 @@ mod tests {
             model: "m".into(),
             version: 1,
             caller: None,
+            reference: None,
+            request: None,
             at: 0,
             expires_at: 1,
             first_serial: 0,

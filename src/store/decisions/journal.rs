@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use tempfile::NamedTempFile;
@@ -22,6 +23,7 @@ pub struct Journal {
     folder: PathBuf,
     /// The thread starts with the first decision.
     writer: OnceLock<Sender<Command>>,
+    is_sealed: AtomicBool,
 }
 
 enum Command {
@@ -31,7 +33,31 @@ enum Command {
 
 impl Journal {
     pub fn new(data_dir: &Path) -> Self {
-        Self { folder: data_dir.join("journal"), writer: OnceLock::new() }
+        Self { folder: data_dir.join("journal"), writer: OnceLock::new(), is_sealed: AtomicBool::new(false) }
+    }
+
+    /// From now on no decision is given.
+    pub fn seal(&self) {
+        self.is_sealed.store(true, SeqCst);
+    }
+
+    #[inline]
+    pub fn is_sealed(&self) -> bool {
+        self.is_sealed.load(SeqCst)
+    }
+
+    /// Oldest first.
+    pub fn files(&self) -> io::Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        for entry in unless_absent(fs::read_dir(&self.folder))?.into_iter().flatten() {
+            files.push(entry?.path());
+        }
+        files.sort_unstable();
+        Ok(files)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files().unwrap_or_default().iter().filter_map(|path| path.metadata().ok()).map(|about| about.len()).sum()
     }
 
     /// Returns once the frame is on disk.
@@ -62,11 +88,7 @@ impl Journal {
     /// The files that hold every decision so far, oldest first. Nothing more is written to them.
     pub async fn close_files(&self) -> Result<Vec<PathBuf>> {
         // The list comes first, so a file that is opened after the closing is not in it.
-        let mut files = Vec::new();
-        for entry in unless_absent(fs::read_dir(&self.folder))?.into_iter().flatten() {
-            files.push(entry?.path());
-        }
-        files.sort_unstable();
+        let files = self.files()?;
         if !files.is_empty()
             && let Some(writer) = self.writer.get()
         {

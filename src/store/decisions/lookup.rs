@@ -1,18 +1,24 @@
 //! Finds a key's decisions.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::entry::{DecisionId, Entry, KeyDigest};
-use super::now;
-use super::segment::Inputs;
-use super::segments::READS_AT_ONCE;
-use crate::base::{Code, Error, Result};
+use super::entry::{DecisionId, Entries, Entry};
+use super::erasure::Erasures;
+use super::segment::{Content, Inputs};
+use super::segments::{READS_AT_ONCE, Reading, Segment};
+use crate::base::{Code, Error, Result, listed};
 use crate::cell::Cell;
 use crate::cell::number::LARGEST_WHOLE;
 use crate::scoring::LoggedValues;
 use crate::store::{Page, Store, timestamp};
+
+/// So many decisions of a key are read at a time.
+const AT_ONCE: usize = 2000;
 
 /// One answer, with the record that it was given for.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -23,6 +29,10 @@ pub struct LoggedDecision {
     pub version: i64,
     /// The label of the key that asked; null on a server without keys.
     pub caller: Option<String>,
+    /// The address that was asked, such as `credit` or `credit@3`. Null if a release before 0.3.0 logged it.
+    pub reference: Option<String>,
+    /// The request's `Idempotency-Key`, or else the caller's own `X-Request-Id`.
+    pub request: Option<String>,
     /// The model's inputs, as it read them, and nothing else.
     #[schema(value_type = Object)]
     pub record: Map<String, Value>,
@@ -55,6 +65,10 @@ fn to_json(cell: Cell) -> Value {
     }
 }
 
+fn text_unless_empty(bytes: &[u8]) -> Option<String> {
+    (!bytes.is_empty()).then(|| String::from_utf8_lossy(bytes).into_owned())
+}
+
 impl LoggedDecision {
     /// `None` if the entry does not fit its version's inputs.
     fn read(entry: &Entry, inputs: &Inputs) -> Option<Self> {
@@ -67,7 +81,9 @@ impl LoggedDecision {
             id: entry.id.to_string(),
             at: timestamp(entry.id.at / 1000),
             version: entry.version,
-            caller: (!entry.caller.is_empty()).then(|| String::from_utf8_lossy(entry.caller).into_owned()),
+            caller: text_unless_empty(entry.caller),
+            reference: text_unless_empty(entry.reference),
+            request: text_unless_empty(entry.request),
             record,
             probability: values.number()?,
             score: values.number(),
@@ -90,56 +106,102 @@ struct Found {
     inputs: Inputs,
 }
 
-impl Store {
+/// A page of a key's decisions.
+#[derive(Debug, Default)]
+pub struct FoundDecisions {
     /// Oldest first.
-    pub async fn decisions(&self, model: &str, key: &str, page: &Page) -> Result<Vec<LoggedDecision>> {
+    pub decisions: Vec<LoggedDecision>,
+    /// The log's files that are damaged where some more of them could be.
+    pub damaged: Vec<String>,
+}
+
+impl FoundDecisions {
+    pub fn warning(&self) -> Option<String> {
+        let files = listed(&self.damaged);
+        (!self.damaged.is_empty())
+            .then(|| format!("some decisions may be missing, since the log has damaged files: {files}"))
+    }
+}
+
+impl Store {
+    pub async fn decisions(&self, model: &str, key: &str, page: &Page) -> Result<FoundDecisions> {
         self.require_log(model).await?;
         let key = self.key_hasher().await?.digest(key.as_bytes());
-        let after = match &page.after {
+        let page_start = match &page.after {
             None => DecisionId::before_all(key),
             Some(text) => DecisionId::parse(key, text)
                 .ok_or_else(|| Error::new(Code::MalformedRequest, "after must be the next of an earlier page"))?,
         };
         // On a full disk nothing can be shipped, and what is stored should still be found.
         _ = self.ship_decisions().await;
-        let mut decisions = Vec::new();
-        for found in self.find_decisions(model, after, page.limit as usize).await? {
-            let entry = Entry::take(&mut &found.entry[..]);
-            decisions.push(entry.and_then(|entry| LoggedDecision::read(&entry, &found.inputs)).ok_or_else(Error::bug)?);
-        }
-        Ok(decisions)
-    }
+        let erasures = self.erasures_of(model, &[key]).await?;
 
-    /// When each of a key's decisions was made, oldest first.
-    pub(super) async fn decision_times(&self, model: &str, key: KeyDigest) -> Result<Vec<i64>> {
-        let mut times = Vec::new();
+        // Every page starts from the key's first decision, since a retry may follow its request on a later page.
         let mut after = DecisionId::before_all(key);
+        let mut seen = HashSet::new();
+        let mut found = FoundDecisions::default();
         loop {
-            let page = self.find_decisions(model, after, 1000).await?;
-            let Some(last) = page.last() else { return Ok(times) };
-            after = last.id;
-            times.extend(page.iter().map(|found| found.id.at));
+            let reading = self.find_decisions(model, after, &erasures).await?;
+            let is_last = reading.found.len() < AT_ONCE;
+            found.damaged.extend(reading.damaged);
+            found.damaged.sort_unstable();
+            found.damaged.dedup();
+            for copy in reading.found {
+                after = copy.id;
+                let entry = Entry::take(&mut &copy.entry[..]).ok_or_else(Error::bug)?;
+                let is_retry = !entry.request.is_empty() && !seen.insert(entry.identity());
+                if entry.id > page_start && !is_retry {
+                    found.decisions.push(LoggedDecision::read(&entry, &copy.inputs).ok_or_else(Error::bug)?);
+                }
+                if found.decisions.len() as i64 == page.limit {
+                    return Ok(found);
+                }
+            }
+            if is_last {
+                return Ok(found);
+            }
         }
     }
 
-    /// The first `limit` decisions of a key that follow `after`, and that have neither expired nor been erased.
-    async fn find_decisions(&self, model: &str, after: DecisionId, limit: usize) -> Result<Vec<Found>> {
-        let erasures = self.erasure_of(model, after.key).await?;
-        let now = now();
-        let select = |entry: &Entry, inputs: &Inputs| {
-            if entry.expires_at <= now || erasures.cover(entry.id) {
-                return None;
-            }
-            let mut copy = Vec::new();
-            entry.write(&mut copy);
-            Some(Found { id: entry.id, entry: copy, inputs: inputs.clone() })
-        };
-        let read = |segment| async move { self.entries_after(&segment, after, limit, select).await };
-        let mut found: Vec<Found> =
-            self.read_segments(model, READS_AT_ONCE, read).await?.into_iter().flatten().collect();
+    /// The first [`AT_ONCE`] decisions of a key that follow `after`, and that have neither expired nor been erased.
+    async fn find_decisions(&self, model: &str, after: DecisionId, erasures: &Erasures) -> Result<Reading<Found>> {
+        let read = |segment| self.find_in_segment(segment, after, erasures);
+        let Reading { found, damaged } = self.read_segments(model, READS_AT_ONCE, read).await?;
+        let mut found: Vec<Found> = found.into_iter().flatten().collect();
         found.sort_unstable_by_key(|found| found.id);
         found.dedup_by_key(|found| found.id);
-        found.truncate(limit);
-        Ok(found)
+        found.truncate(AT_ONCE);
+        Ok(Reading { found, damaged })
+    }
+
+    async fn find_in_segment(
+        &self,
+        segment: Arc<Segment>,
+        after: DecisionId,
+        erasures: &Erasures,
+    ) -> Result<Option<Vec<Found>>> {
+        let now = self.clock.now();
+        let is_wanted = |entry: &Entry| {
+            entry.id.key == after.key && entry.id > after && entry.expires_at > now && !erasures.cover(entry.id)
+        };
+        let mut found = Vec::new();
+        for block in segment.index.blocks_of_key(after) {
+            let span = segment.index.blocks[block].span.clone();
+            let Some(packed) = self.files.storage.read_range(&segment.file.name, span).await? else { return Ok(None) };
+            let Content::Entries(bytes) = segment.unpack(block, &packed) else { continue };
+            for entry in Entries(&bytes).filter(is_wanted) {
+                let mut copy = Vec::new();
+                entry.write(&mut copy);
+                found.push(Found {
+                    id: entry.id,
+                    entry: copy,
+                    inputs: segment.index.inputs_of(entry.version)?.clone(),
+                });
+            }
+            if found.len() >= AT_ONCE {
+                break;
+            }
+        }
+        Ok(Some(found))
     }
 }

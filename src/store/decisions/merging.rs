@@ -5,20 +5,21 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::convert::Infallible;
-use std::fs::File;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use tempfile::SpooledTempFile;
 
 use super::erasure::Erasures;
+use super::off_thread;
 use super::segment::{SegmentReader, SegmentWriter};
 use super::segments::FOLDER;
-use super::{now, off_thread};
-use crate::base::{Result, fail};
+use crate::base::{Result, fail, listed, lock};
 use crate::store::Store;
 use crate::store::database::args;
 use crate::store::storage::{Listed, model_of_path};
 
-/// A segment of this size is merged no further. An erasure rewrites whole segments, so they must stay small enough.
+/// A segment of this size is merged no further. In a bucket an erasure rewrites whole segments, so they must stay small enough.
 const FULL_BYTES: u64 = 32 << 20;
 const MOST_MERGED_BYTES: u64 = 128 << 20;
 /// Segments are merged once there are this many of about one size.
@@ -27,7 +28,7 @@ const MOST_MERGED_SEGMENTS: usize = 64;
 /// An expired decision is never shown. Its bytes may wait this long, so that its segment is not rewritten all the time.
 const EXPIRED_MICROSECONDS: i64 = 3600 * 1_000_000;
 /// How often to look over the storage when this process has added nothing to it.
-const IDLE_MICROSECONDS: i64 = 600 * 1_000_000;
+const IDLE: Duration = Duration::from_secs(600);
 
 const LEASE_MS: i64 = 10_000;
 const LEASE_RENEWAL: Duration = Duration::from_secs(2);
@@ -58,9 +59,12 @@ fn plan_merges(segments: &[Listed]) -> Vec<Vec<Listed>> {
     merges
 }
 
-fn merge(mut readers: Vec<SegmentReader>, erasures: &Erasures, output: File) -> Result<Option<File>> {
-    let now = now();
-    let mut writer = SegmentWriter::new(output);
+fn merge(
+    mut readers: Vec<SegmentReader>,
+    erasures: &Erasures,
+    now: i64,
+    mut writer: SegmentWriter,
+) -> Result<Option<SpooledTempFile>> {
     let mut heads = BinaryHeap::new();
     for (position, reader) in readers.iter_mut().enumerate() {
         if let Some(id) = reader.peek()? {
@@ -80,11 +84,15 @@ fn merge(mut readers: Vec<SegmentReader>, erasures: &Erasures, output: File) -> 
 }
 
 impl Store {
-    /// Replaces some segments by one. It does nothing if one of them has gone.
-    pub(super) async fn rewrite_segments(&self, model: &str, segments: &[Listed]) -> Result<()> {
+    /// Runs `rewrite` while no one else changes the model's segments.
+    pub(super) async fn in_turn_to_rewrite(
+        &self,
+        model: &str,
+        rewrite: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
         let _turn = self.decisions.rewriting.lock().await;
         if !self.is_shared() {
-            return self.replace_segments(model, segments).await;
+            return rewrite.await;
         }
         // Two replicas that rewrote one segment at once would lose nothing, but would store it twice.
         let chore = format!("rewrite the decisions of {model}");
@@ -93,7 +101,7 @@ impl Store {
         };
         taken?;
         let outcome = tokio::select! {
-            outcome = self.replace_segments(model, segments) => outcome,
+            outcome = rewrite => outcome,
             never = self.keep_lease(&chore) => match never {},
         };
         let release = "DELETE FROM logitd_leases WHERE chore = $1 AND process = $2";
@@ -101,21 +109,30 @@ impl Store {
         outcome
     }
 
-    async fn replace_segments(&self, model: &str, segments: &[Listed]) -> Result<()> {
+    /// Replaces some segments by one. It does nothing if one of them has gone, or is damaged.
+    async fn replace_segments(&self, model: &str, files: &[Listed]) -> Result<()> {
+        let mut segments = Vec::new();
         let mut readers = Vec::new();
-        for segment in segments {
-            let Some(reader) = self.open_segment(segment).await? else { return Ok(()) };
+        for file in files {
+            let Some(segment) = self.segment(file).await? else { return Ok(()) };
+            let Some(reader) = self.open_segment(&segment).await? else { return Ok(()) };
+            segments.push(segment);
             readers.push(reader);
         }
-        let first_at = readers.iter().map(|reader| reader.index.first_at).min().unwrap_or(i64::MAX);
+        let now = self.clock.surely_past(&self.database).await?;
+        let first_at = segments.iter().map(|segment| segment.index.first_at).min().unwrap_or(i64::MAX);
         let erasures = self.erasures_since(model, first_at).await?;
-        let scratch = self.scratch_file()?;
-        if let Some(merged) = off_thread(move || merge(readers, &erasures, scratch)).await? {
-            self.add_segment(model, merged).await?;
-            self.decisions.has_new_segments.store(true, Relaxed);
+        let writer = self.segment_writer();
+        let merged = off_thread(move || merge(readers, &erasures, now, writer)).await?;
+
+        segments.retain(|segment| segment.is_damaged());
+        if !segments.is_empty() {
+            lock(&self.decisions.damaged).extend(segments.iter().map(|segment| segment.file.name.clone()));
+            return Ok(());
         }
-        for segment in segments {
-            self.files.storage.delete(&segment.name).await?;
+        self.add_segment(model, merged).await?;
+        for file in files {
+            self.files.storage.delete(&file.name).await?;
         }
         Ok(())
     }
@@ -144,41 +161,60 @@ impl Store {
     /// Finishes erasures, merges small segments and removes what has expired.
     pub async fn tidy_decisions(&self) -> Result<()> {
         let erased = self.check_erasures().await;
-        let is_due = now() - self.decisions.tidied_at.load(Relaxed) > IDLE_MICROSECONDS;
-        if !self.decisions.has_new_segments.swap(false, Relaxed) && !is_due {
-            return erased;
+        let is_due = lock(&self.decisions.tidied_at).is_none_or(|at| at.elapsed() > IDLE);
+        if is_due {
+            // A file may have been restored.
+            lock(&self.decisions.damaged).clear();
         }
-        let tidied = self.tidy_segments().await;
-        self.decisions.tidied_at.store(if tidied.is_ok() { now() } else { 0 }, Relaxed);
-        erased.and(tidied)
+        if self.decisions.has_new_segments.swap(false, Relaxed) || is_due {
+            let tidied = self.tidy_segments().await;
+            if is_due || tidied.is_err() {
+                *lock(&self.decisions.tidied_at) = tidied.is_ok().then(Instant::now);
+            }
+            tidied?;
+        }
+        let damaged = lock(&self.decisions.damaged).clone();
+        if !damaged.is_empty() {
+            fail!(Internal, "the decision log has damaged files: {}; restore them, or remove them", listed(damaged));
+        }
+        erased
     }
 
     async fn tidy_segments(&self) -> Result<()> {
-        self.connect().await?;
-        self.files.storage.delete_unfinished(FOLDER, Duration::from_secs(60)).await?;
+        let now = self.clock.surely_past(self.db().await?).await?;
         let all = self.list_segments(FOLDER).await?;
+        self.files.storage.delete_unfinished(FOLDER, Duration::from_secs(60)).await?;
         self.keep_indexes_of(&all);
-        // One model's damaged file must not hold up the others.
+        lock(&self.decisions.damaged).retain(|name| all.iter().any(|file| file.name == *name));
+        // One model's trouble must not hold up the others.
         let mut outcome = Ok(());
-        for segments in all.chunk_by(|a, b| model_of_path(&a.name) == model_of_path(&b.name)) {
-            let Some(model) = model_of_path(&segments[0].name) else { continue };
-            for segment in segments {
-                outcome = outcome.and(self.remove_expired(model, segment).await);
+        for files in all.chunk_by(|a, b| model_of_path(&a.name) == model_of_path(&b.name)) {
+            let Some(model) = model_of_path(&files[0].name) else { continue };
+            for file in files {
+                outcome = outcome.and(self.remove_expired(model, file, now).await);
             }
-            for group in plan_merges(segments) {
-                outcome = outcome.and(self.rewrite_segments(model, &group).await);
+            let mut sound = files.to_vec();
+            sound.retain(|file| !lock(&self.decisions.damaged).contains(&file.name));
+            for group in plan_merges(&sound) {
+                outcome = outcome.and(self.in_turn_to_rewrite(model, self.replace_segments(model, &group)).await);
             }
         }
         outcome
     }
 
-    async fn remove_expired(&self, model: &str, segment: &Listed) -> Result<()> {
-        let Some(index) = self.segment_index(segment).await? else { return Ok(()) };
-        if index.versions.values().all(|version| version.last_expiry <= now()) {
-            return self.files.storage.delete(&segment.name).await;
+    async fn remove_expired(&self, model: &str, file: &Listed, now: i64) -> Result<()> {
+        let Some(segment) = self.segment(file).await? else { return Ok(()) };
+        // One that names no version has nothing but a damaged index, or damaged blocks.
+        let Some(last_expiry) = segment.index.versions.values().map(|version| version.last_expiry).max() else {
+            lock(&self.decisions.damaged).insert(file.name.clone());
+            return Ok(());
+        };
+        if last_expiry <= now {
+            return self.files.storage.delete(&file.name).await;
         }
-        if index.first_expiry <= now() - EXPIRED_MICROSECONDS {
-            return self.rewrite_segments(model, std::slice::from_ref(segment)).await;
+        let is_sound = !lock(&self.decisions.damaged).contains(&file.name);
+        if is_sound && segment.index.first_expiry <= now - EXPIRED_MICROSECONDS {
+            return self.in_turn_to_rewrite(model, self.replace_segments(model, std::slice::from_ref(file))).await;
         }
         Ok(())
     }

@@ -8,6 +8,7 @@
 //! listing is the only list of segments. Every decision has an id, and readers take each id once, so a step that is
 //! repeated after a crash does no harm, and neither does a backup that copied a decision twice.
 
+mod deletion;
 mod draft;
 mod entry;
 mod erasure;
@@ -16,6 +17,7 @@ mod journal;
 mod lookup;
 mod merging;
 mod outcomes;
+mod purging;
 mod segment;
 mod segments;
 mod setting;
@@ -23,22 +25,24 @@ mod shipping;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
+use arc_swap::ArcSwap;
+pub use deletion::Deletion;
+use deletion::Fence;
 pub use draft::{DecisionSource, DraftDecisions};
 pub use entry::{KeyDigest, KeyHasher};
 pub use erasure::Erased;
 use journal::Journal;
-pub use lookup::LoggedDecision;
+pub use lookup::{FoundDecisions, LoggedDecision};
 pub use outcomes::{LatestDecisions, OutcomeKeys};
 
 use super::Store;
 use crate::base::{Error, Result};
-
-const MICROSECONDS_A_DAY: i64 = 86_400 * 1_000_000;
 
 /// What this process knows of the log.
 pub(super) struct DecisionLog {
@@ -50,7 +54,15 @@ pub(super) struct DecisionLog {
     indexes: Mutex<HashMap<String, Arc<segment::Index>>>,
     rewriting: tokio::sync::Mutex<()>,
     has_new_segments: AtomicBool,
-    tidied_at: AtomicI64,
+    /// When all of the storage was last looked over. `None` while that fails.
+    tidied_at: Mutex<Option<Instant>>,
+    /// The names of the segments that merging has found damaged, and leaves alone.
+    damaged: Mutex<HashSet<String>>,
+    fences: ArcSwap<Vec<Fence>>,
+    fences_read_at: AtomicI64,
+    /// What `fences_read_at` was before the journal was last emptied.
+    shipped_until: AtomicI64,
+    checking_in: tokio::sync::Mutex<()>,
 }
 
 impl DecisionLog {
@@ -64,20 +76,29 @@ impl DecisionLog {
             indexes: Mutex::default(),
             rewriting: tokio::sync::Mutex::default(),
             has_new_segments: AtomicBool::new(false),
-            tidied_at: AtomicI64::new(0),
+            tidied_at: Mutex::default(),
+            damaged: Mutex::default(),
+            fences: ArcSwap::default(),
+            fences_read_at: AtomicI64::new(0),
+            shipped_until: AtomicI64::new(0),
+            checking_in: tokio::sync::Mutex::default(),
         }
+    }
+
+    pub fn backlog_bytes(&self) -> u64 {
+        self.journal.bytes()
     }
 }
 
 impl Store {
+    /// What waits in the journal.
+    pub fn journal_backlog_bytes(&self) -> u64 {
+        self.decisions.backlog_bytes()
+    }
+
     pub async fn key_hasher(&self) -> Result<KeyHasher> {
         Ok(KeyHasher::new(self.connect().await?))
     }
-}
-
-/// In microseconds since 1970.
-fn now() -> i64 {
-    jiff::Timestamp::now().as_microsecond()
 }
 
 async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

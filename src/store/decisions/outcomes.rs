@@ -1,26 +1,27 @@
 //! The log's side of a dataset of outcomes: the latest decision of each of many keys, and which datasets hold a key.
 
 use std::cell::RefCell;
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
 use super::entry::{Entry, KeyDigest};
 use super::erasure::Erasures;
-use super::now;
 use super::segment::{Inputs, SegmentReader};
 use crate::base::{Error, Result};
 use crate::scoring::LoggedValues;
-use crate::store::Store;
 use crate::store::database::{FromRow, Row, args};
 use crate::store::disk::read_exact_at;
 use crate::store::files::keys_file_name;
+use crate::store::{PendingDataset, Store};
 use crate::table::Allowance;
+
+/// A file of keys is searched in pieces of this many.
+const KEYS_AT_ONCE: u64 = 1 << 16;
 
 /// What marks a dataset as one of outcomes.
 pub struct OutcomeKeys {
-    pub model: String,
+    pub dataset: PendingDataset,
     pub count: u64,
     /// The digests of its keys, in order.
     pub file: File,
@@ -45,6 +46,8 @@ pub struct LatestDecisions {
     entries: File,
     /// Of each version that made one of the decisions.
     pub inputs: BTreeMap<i64, Inputs>,
+    /// The log's files that could not be read whole.
+    pub damaged: Vec<String>,
 }
 
 /// What a dataset of outcomes takes from a decision.
@@ -84,7 +87,7 @@ impl LatestDecisions {
         self.keys.len() as u64
     }
 
-    pub fn write_keys(&self, model: &str, file: File) -> Result<OutcomeKeys> {
+    pub fn write_keys(&self, dataset: PendingDataset, file: File) -> Result<OutcomeKeys> {
         let mut out = BufWriter::new(&file);
         for (key, latest) in self.keys.iter().zip(&self.latest) {
             if latest.start != NOT_FOUND.start {
@@ -93,7 +96,7 @@ impl LatestDecisions {
         }
         out.flush()?;
         drop(out);
-        Ok(OutcomeKeys { model: model.to_owned(), count: self.keys_found(), file })
+        Ok(OutcomeKeys { dataset, count: self.keys_found(), file })
     }
 }
 
@@ -104,6 +107,7 @@ struct Search<'a> {
     written_bytes: u64,
     inputs: BTreeMap<i64, Inputs>,
     erasures: Erasures,
+    now: i64,
     allowance: &'a Allowance,
 }
 
@@ -111,7 +115,6 @@ impl Search<'_> {
     /// The keys and the segment are in the same order, so one pass over both joins them.
     fn scan(&mut self, mut reader: SegmentReader) -> Result<()> {
         self.allowance.check(0)?;
-        let now = now();
         let mut position = 0;
         let mut copy = Vec::new();
         let mut take = |entry: &Entry, inputs: &Inputs| {
@@ -123,7 +126,7 @@ impl Search<'_> {
             }
             let best = &mut self.latest[position];
             let is_later = (entry.id.at, entry.id.serial) > (best.at, best.serial);
-            if is_later && entry.expires_at > now && !self.erasures.cover(entry.id) {
+            if is_later && entry.expires_at > self.now && !self.erasures.cover(entry.id) {
                 copy.clear();
                 entry.write(&mut copy);
                 let length = copy.len() as u32;
@@ -141,7 +144,8 @@ impl Search<'_> {
 
 struct OutcomesDataset {
     id: String,
-    keys: i64,
+    /// `None` while the dataset is being made.
+    keys: Option<i64>,
 }
 
 impl FromRow for OutcomesDataset {
@@ -167,6 +171,7 @@ impl Store {
             written_bytes: 0,
             inputs: BTreeMap::new(),
             erasures: self.erasures_since(model, 0).await?,
+            now: self.clock.now(),
             allowance,
         });
         let shared = &search;
@@ -174,39 +179,37 @@ impl Store {
             let Some(reader) = self.open_segment(&segment).await? else { return Ok(None) };
             shared.borrow_mut().scan(reader).map(Some)
         };
-        self.read_segments(model, 1, scan).await?;
+        let damaged = self.read_segments(model, 1, scan).await?.damaged;
 
         let search = search.into_inner();
         let entries = search.entries.into_inner().map_err(|failed| failed.into_error())?;
-        Ok(LatestDecisions { keys: search.keys, latest: search.latest, entries, inputs: search.inputs })
+        Ok(LatestDecisions { keys: search.keys, latest: search.latest, entries, inputs: search.inputs, damaged })
     }
 
-    /// The ids of the model's datasets of outcomes that have a row for the key.
-    pub(super) async fn outcomes_with_key(&self, model: &str, key: KeyDigest) -> Result<Vec<String>> {
-        let sql = "SELECT id, outcome_keys FROM logitd_datasets WHERE state = 'ready' AND outcomes_of = $1 ORDER BY id";
+    /// The ids of the model's datasets of outcomes that have a row for one of the keys, or may yet get one.
+    pub(super) async fn outcomes_with_any_key(&self, model: &str, keys: &[KeyDigest]) -> Result<Vec<String>> {
+        let sql =
+            "SELECT id, outcome_keys FROM logitd_datasets WHERE state <> 'deleted' AND outcomes_of = $1 ORDER BY id";
         let mut ids = Vec::new();
         for dataset in self.db().await?.all::<OutcomesDataset>(sql, args![model]).await? {
-            if self.may_hold_key(&dataset, key).await? {
+            if self.may_hold_any_key(&dataset, keys).await? {
                 ids.push(dataset.id);
             }
         }
         Ok(ids)
     }
 
-    /// A binary search of the dataset's file of keys. If that file is missing, the dataset may hold any key.
-    async fn may_hold_key(&self, dataset: &OutcomesDataset, key: KeyDigest) -> Result<bool> {
+    /// Without its file of keys, a dataset may hold any.
+    async fn may_hold_any_key(&self, dataset: &OutcomesDataset, keys: &[KeyDigest]) -> Result<bool> {
         const BYTES: u64 = KeyDigest::BYTES as u64;
+        let Some(count) = dataset.keys.map(|count| count as u64) else { return Ok(true) };
         let name = keys_file_name(&dataset.id);
-        let mut candidates = 0..dataset.keys as u64;
-        while !candidates.is_empty() {
-            let middle = candidates.start.midpoint(candidates.end);
-            let Some(bytes) = self.files.storage.read_range(&name, middle * BYTES..(middle + 1) * BYTES).await? else {
+        for first in (0..count).step_by(KEYS_AT_ONCE as usize) {
+            let span = first * BYTES..count.min(first + KEYS_AT_ONCE) * BYTES;
+            let Some(bytes) = self.files.storage.read_range(&name, span).await? else { return Ok(true) };
+            let (held, _) = bytes.as_chunks();
+            if keys.iter().any(|key| held.binary_search(&key.to_bytes()).is_ok()) {
                 return Ok(true);
-            };
-            match KeyDigest::from_bytes(bytes[..].try_into().map_err(Error::internal)?).cmp(&key) {
-                Ordering::Equal => return Ok(true),
-                Ordering::Less => candidates.start = middle + 1,
-                Ordering::Greater => candidates.end = middle,
             }
         }
         Ok(false)

@@ -1,25 +1,68 @@
 //! The segments in the storage: listing them, reading them, and adding one.
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::{StreamExt, stream};
+use tempfile::{SpooledData, SpooledTempFile};
 
-use super::entry::{DecisionId, Entry};
-use super::segment::{Index, Inputs, SegmentReader, Trailer, damaged};
+use super::segment::{Content, Index, SegmentReader, SegmentWriter, Trailer};
 use crate::base::{Result, fail, lock};
 use crate::store::storage::{Listed, folder_of_model};
 use crate::store::{Store, new_id};
 
 pub const FOLDER: &str = "decisions";
 const SUFFIX: &str = ".segment";
+/// A segment gets a new name that ends so, before any of its blocks is vacated.
+const VACATED_SUFFIX: &str = ".vacated.segment";
 /// For reads of a few blocks each.
 pub const READS_AT_ONCE: usize = 16;
 const MOST_LISTINGS: usize = 20;
+/// Blocks are fetched this many at a time.
+const BLOCKS_AT_ONCE: usize = 32;
+/// A new segment of up to this size is made in memory, so that a full data dir can still be shipped and erased from.
+const MOST_UNSPOOLED_BYTES: usize = 8 << 20;
 
 pub fn folder_of_log(model: &str) -> String {
     format!("{FOLDER}/{}", folder_of_model(model))
+}
+
+pub fn new_name_for_vacated(model: &str) -> String {
+    format!("{}/{}{VACATED_SUFFIX}", folder_of_log(model), new_id())
+}
+
+/// A segment that is being read. What is damaged in it reads as empty.
+pub struct Segment {
+    pub file: Listed,
+    pub index: Arc<Index>,
+    is_damaged: AtomicBool,
+}
+
+impl Segment {
+    /// As far as it has been read.
+    pub fn is_damaged(&self) -> bool {
+        self.is_damaged.load(Relaxed)
+    }
+
+    pub fn may_have_vacated_blocks(&self) -> bool {
+        self.file.name.ends_with(VACATED_SUFFIX)
+    }
+
+    pub fn unpack(&self, block: usize, packed: &[u8]) -> Content {
+        let content = self.index.unpack(block, packed);
+        if matches!(content, Content::Damaged) {
+            self.is_damaged.store(true, Relaxed);
+        }
+        content
+    }
+}
+
+/// What came of reading a model's segments.
+pub struct Reading<T> {
+    pub found: Vec<T>,
+    /// The names of the segments in which something could not be read.
+    pub damaged: Vec<String>,
 }
 
 impl Store {
@@ -29,64 +72,92 @@ impl Store {
         Ok(files)
     }
 
-    pub(super) async fn add_segment(&self, model: &str, file: File) -> Result<()> {
-        self.files.storage.upload(&format!("{}/{}{SUFFIX}", folder_of_log(model), new_id()), file).await
+    pub(super) fn segment_writer(&self) -> SegmentWriter {
+        SegmentWriter::new(tempfile::spooled_tempfile_in(MOST_UNSPOOLED_BYTES, self.scratch_dir()))
+    }
+
+    /// Takes what a writer has finished with.
+    pub(super) async fn add_segment(&self, model: &str, written: Option<SpooledTempFile>) -> Result<()> {
+        let name = format!("{}/{}{SUFFIX}", folder_of_log(model), new_id());
+        match written.map(SpooledTempFile::into_inner) {
+            None => return Ok(()),
+            Some(SpooledData::InMemory(bytes)) => self.files.storage.write(&name, bytes.into_inner()).await?,
+            Some(SpooledData::OnDisk(file)) => self.files.storage.upload(&name, file).await?,
+        }
+        self.decisions.has_new_segments.store(true, Relaxed);
+        Ok(())
     }
 
     /// Reads segments until it has seen every decision that the model had when it began, some perhaps twice.
     ///
-    /// `read` gives `None` for a segment that has gone. Its decisions are then in one that was put before it went, and
-    /// that a later listing has. There are always two listings, since one that overlaps a merge can miss both.
-    pub(super) async fn read_segments<T, Reading>(
+    /// Decisions are put in a new segment before their old one goes or changes its name. So a listing is read only in
+    /// part unless the next one still has all of it. The first never counts, since it can miss both ends of a merge.
+    pub(super) async fn read_segments<T, Read>(
         &self,
         model: &str,
         at_once: usize,
-        read: impl Fn(Listed) -> Reading,
-    ) -> Result<Vec<T>>
+        read: impl Fn(Arc<Segment>) -> Read,
+    ) -> Result<Reading<T>>
     where
-        Reading: Future<Output = Result<Option<T>>>,
+        Read: Future<Output = Result<Option<T>>>,
     {
+        let read_file = async |file: Listed| -> Result<Option<(Arc<Segment>, T)>> {
+            let Some(segment) = self.segment(&file).await? else { return Ok(None) };
+            Ok(read(segment.clone()).await?.map(|value| (segment, value)))
+        };
+        let mut reading = Reading { found: Vec::new(), damaged: Vec::new() };
         let mut seen = HashSet::new();
-        let mut found = Vec::new();
+        let mut last_tried: Vec<String> = Vec::new();
         for listing in 1..=MOST_LISTINGS {
-            let mut readings = Vec::new();
-            for segment in self.list_segments(&folder_of_log(model)).await? {
-                if seen.insert(segment.name.clone()) {
-                    readings.push(read(segment));
-                }
+            let mut files = self.list_segments(&folder_of_log(model)).await?;
+            let is_listed = |name: &String| files.binary_search_by(|file| file.name.cmp(name)).is_ok();
+            reading.damaged.retain(is_listed);
+            let last_were_whole = last_tried.iter().all(|name| seen.contains(name) && is_listed(name));
+            files.retain(|file| !seen.contains(&file.name));
+            let has_read_a_later_listing = listing > 2 || (listing == 2 && files.is_empty());
+            if last_were_whole && has_read_a_later_listing {
+                reading.damaged.sort_unstable();
+                return Ok(reading);
             }
-            let mut readings = stream::iter(readings).buffer_unordered(at_once);
-            let mut any_has_gone = false;
-            while let Some(reading) = readings.next().await {
-                match reading? {
-                    Some(value) => found.push(value),
-                    None => any_has_gone = true,
-                }
+
+            last_tried = files.iter().map(|file| file.name.clone()).collect();
+            let mut reads = Vec::new();
+            for file in files {
+                reads.push(read_file(file));
             }
-            if listing > 1 && !any_has_gone {
-                return Ok(found);
+            let mut reads = stream::iter(reads).buffer_unordered(at_once);
+            while let Some(outcome) = reads.next().await {
+                let Some((segment, value)) = outcome? else { continue };
+                seen.insert(segment.file.name.clone());
+                reading.found.push(value);
+                if segment.is_damaged() {
+                    reading.damaged.push(segment.file.name.clone());
+                }
             }
         }
         fail!(Unavailable, "the decision log is being rearranged faster than it can be read; try again shortly")
     }
 
     /// Like all that reads a segment, this gives `None` if it has gone.
-    pub(super) async fn segment_index(&self, segment: &Listed) -> Result<Option<Arc<Index>>> {
-        let indexes = &self.decisions.indexes;
-        if let Some(index) = lock(indexes).get(&segment.name) {
-            return Ok(Some(index.clone()));
-        }
-        let name = &segment.name;
-        if segment.bytes == 0 {
-            return Err(damaged(name));
+    pub(super) async fn segment(&self, file: &Listed) -> Result<Option<Arc<Segment>>> {
+        let segment = |index: Option<Arc<Index>>| {
+            let is_damaged = AtomicBool::new(index.is_none());
+            Ok(Some(Arc::new(Segment { file: file.clone(), index: index.unwrap_or_default(), is_damaged })))
+        };
+        let name = &file.name;
+        let cached = lock(&self.decisions.indexes).get(name).cloned();
+        if cached.is_some() || file.bytes == 0 {
+            return segment(cached);
         }
         let storage = &self.files.storage;
-        let Some(bytes) = storage.read_range(name, Trailer::span_in(segment.bytes)).await? else { return Ok(None) };
-        let trailer = Trailer::parse(&bytes, segment.bytes).ok_or_else(|| damaged(name))?;
+        let Some(bytes) = storage.read_range(name, Trailer::span_in(file.bytes)).await? else { return Ok(None) };
+        let Some(trailer) = Trailer::parse(&bytes, file.bytes) else { return segment(None) };
         let Some(bytes) = storage.read_range(name, trailer.span.clone()).await? else { return Ok(None) };
-        let index = Arc::new(Index::parse(name, &bytes, &trailer)?);
-        lock(indexes).insert(name.clone(), index.clone());
-        Ok(Some(index))
+        let index = Index::parse(name, &bytes, &trailer)?.map(Arc::new);
+        if let Some(index) = &index {
+            lock(&self.decisions.indexes).insert(name.clone(), index.clone());
+        }
+        segment(index)
     }
 
     /// Drops the indexes of segments that have gone.
@@ -95,42 +166,25 @@ impl Store {
         lock(&self.decisions.indexes).retain(|name, _| names.contains(name.as_str()));
     }
 
-    /// What `select` makes of the first `limit` entries that it takes, among those of a key that follow `after`.
-    pub(super) async fn entries_after<T>(
+    /// Gives `take` some blocks by their numbers, each with its bytes as they are stored.
+    pub(super) async fn read_blocks(
         &self,
-        segment: &Listed,
-        after: DecisionId,
-        limit: usize,
-        select: impl Fn(&Entry, &Inputs) -> Option<T>,
-    ) -> Result<Option<Vec<T>>> {
-        let Some(index) = self.segment_index(segment).await? else { return Ok(None) };
-        let mut found = Vec::new();
-        for block in index.blocks_of_key(after) {
-            let Some(packed) = self.files.storage.read_range(&segment.name, block.span.clone()).await? else {
-                return Ok(None);
-            };
-            let entries = block.unpack(&packed).ok_or_else(|| damaged(&segment.name))?;
-            let mut rest = &entries[..];
-            while !rest.is_empty() && found.len() < limit {
-                let entry = Entry::take(&mut rest).ok_or_else(|| damaged(&segment.name))?;
-                if entry.id.key != after.key || entry.id <= after {
-                    continue;
-                }
-                let version = index.versions.get(&entry.version).ok_or_else(|| damaged(&segment.name))?;
-                if let Some(selected) = select(&entry, &version.inputs) {
-                    found.push(selected);
-                }
-            }
-            if found.len() == limit {
-                break;
+        segment: &Segment,
+        blocks: &[usize],
+        mut take: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<Option<()>> {
+        for some in blocks.chunks(BLOCKS_AT_ONCE) {
+            let spans: Vec<_> = some.iter().map(|block| segment.index.blocks[*block].span.clone()).collect();
+            let Some(read) = self.files.storage.read_ranges(&segment.file.name, &spans).await? else { return Ok(None) };
+            for (block, packed) in some.iter().zip(read) {
+                take(*block, &packed)?;
             }
         }
-        Ok(Some(found))
+        Ok(Some(()))
     }
 
-    pub(super) async fn open_segment(&self, segment: &Listed) -> Result<Option<SegmentReader>> {
-        let Some(index) = self.segment_index(segment).await? else { return Ok(None) };
-        let file = self.files.storage.open(&segment.name, || self.scratch_file()).await?;
-        Ok(file.map(|file| SegmentReader::new(segment.name.clone(), file, index)))
+    pub(super) async fn open_segment(&self, segment: &Arc<Segment>) -> Result<Option<SegmentReader>> {
+        let file = self.files.storage.open(&segment.file.name, || self.scratch_file()).await?;
+        Ok(file.map(|file| SegmentReader::new(segment.clone(), file)))
     }
 }

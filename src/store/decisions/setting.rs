@@ -1,7 +1,5 @@
 //! Turns a model's log on and off. The setting is the last word of the model's history on it.
 
-use super::now;
-use super::segments::READS_AT_ONCE;
 use crate::base::{Result, fail};
 use crate::store::database::{FromRow, Row, args};
 use crate::store::history::NewEvent;
@@ -36,7 +34,7 @@ impl Store {
     }
 
     /// The setting that the log last had, even if it is now off.
-    async fn last_log_setting(&self, model: &str) -> Result<Option<LogSetting>> {
+    pub(super) async fn last_log_setting(&self, model: &str) -> Result<Option<LogSetting>> {
         let sql = "SELECT log FROM logitd_history WHERE name = $1 AND log IS NOT NULL ORDER BY revision DESC LIMIT 1";
         let found: Option<SettingRow> = self.db().await?.first(sql, args![model]).await?;
         Ok(found.map(|row| row.0))
@@ -50,28 +48,5 @@ impl Store {
                 "no decision of a model {model} has ever been logged; turn that on with PUT /v1/models/{model}/log"
             ),
         }
-    }
-
-    /// A decision can be explained only while its version is there. `None` asks about every version.
-    pub(in crate::store) async fn refuse_if_decisions_are_kept(&self, model: &str, version: Option<i64>) -> Result<()> {
-        if self.last_log_setting(model).await?.is_none() {
-            return Ok(());
-        }
-        self.ship_decisions().await?;
-        let read = |segment| async move { self.segment_index(&segment).await };
-        let mut last_expiry = i64::MIN;
-        for index in self.read_segments(model, READS_AT_ONCE, read).await? {
-            for (number, kept) in &index.versions {
-                if version.is_none_or(|wanted| wanted == *number) {
-                    last_expiry = last_expiry.max(kept.last_expiry);
-                }
-            }
-        }
-        if last_expiry > now() {
-            let what = version.map_or(format!("model {model}"), |version| format!("{model}@{version}"));
-            let until = crate::store::timestamp(last_expiry / 1000);
-            fail!(Conflict, "{what} has logged decisions, which are kept until {until}; it can be deleted after that");
-        }
-        Ok(())
     }
 }

@@ -4,16 +4,19 @@ use std::collections::{BTreeMap, VecDeque, btree_map};
 use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::SeqCst;
+
+use tempfile::SpooledTempFile;
 
 use super::entry::{DecisionId, Entry, KeyHasher};
 use super::erasure::Erasures;
 use super::frame::{self, Header, Next};
 use super::off_thread;
 use super::segment::{Inputs, SegmentWriter};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, fail};
 use crate::scoring::take_sized;
 use crate::store::Store;
+use crate::store::database::args;
 use crate::store::disk::{remove_if_present, unless_absent};
 
 /// So much is sorted in memory at a time.
@@ -34,13 +37,17 @@ impl Unsorted {
             vacant.insert(serde_json::from_str(header.inputs.get()).map_err(Error::internal)?);
         }
         let caller = header.caller.as_deref().unwrap_or_default().as_bytes();
+        let reference = header.reference.as_deref().unwrap_or_default().as_bytes();
+        let request = header.request.as_deref().unwrap_or_default().as_bytes();
         let mut serial = header.first_serial;
         while !rows.is_empty() {
             let key = take_sized(&mut rows).ok_or_else(Error::bug)?;
             let body = take_sized(&mut rows).ok_or_else(Error::bug)?;
             let id = DecisionId { key: hasher.digest(key), at: header.at, serial };
             self.places.push((id, self.entries.len()));
-            Entry { id, expires_at: header.expires_at, version: header.version, caller, body }.write(&mut self.entries);
+            let entry =
+                Entry { id, expires_at: header.expires_at, version: header.version, caller, body, reference, request };
+            entry.write(&mut self.entries);
             serial += 1;
         }
         Ok(())
@@ -50,9 +57,8 @@ impl Unsorted {
         self.places.iter().map(|(id, _)| id.at).min().unwrap_or(i64::MAX)
     }
 
-    fn write_segment(mut self, erasures: &Erasures, file: File) -> Result<Option<File>> {
+    fn write_segment(mut self, erasures: &Erasures, mut writer: SegmentWriter) -> Result<Option<SpooledTempFile>> {
         self.places.sort_unstable();
-        let mut writer = SegmentWriter::new(file);
         for (id, start) in self.places {
             if !erasures.cover(id) {
                 let entry = Entry::take(&mut &self.entries[start..]).ok_or_else(Error::bug)?;
@@ -98,6 +104,19 @@ impl JournalReader {
         Ok(load)
     }
 
+    /// Whose the oldest decision is.
+    fn first_model(&mut self) -> Result<Option<String>> {
+        let mut content = Vec::new();
+        while !self.files.is_empty() {
+            if self.next_frame(&mut content)? {
+                return Ok(Some(frame::parse(&content)?.0.model));
+            }
+            self.files.pop_front();
+            self.open = None;
+        }
+        Ok(None)
+    }
+
     /// Returns whether the first file had another.
     fn next_frame(&mut self, content: &mut Vec<u8>) -> Result<bool> {
         let path = &self.files[0];
@@ -123,8 +142,44 @@ impl Store {
         let mut closed = self.decisions.closed_journals.lock().await;
         // What an earlier try left goes first. During an outage, the open file then stays open and files do not pile up.
         self.ship_files(&mut closed).await?;
+        let fences_read_at = self.decisions.fences_read_at.load(SeqCst);
         *closed = self.decisions.journal.close_files().await?;
-        self.ship_files(&mut closed).await
+        self.ship_files(&mut closed).await?;
+        self.decisions.shipped_until.store(fences_read_at, SeqCst);
+        Ok(())
+    }
+
+    /// At a stop. No decision is given after this, so if it succeeds the data dir holds none.
+    pub async fn ship_last_decisions(&self) -> Result<()> {
+        self.decisions.journal.seal();
+        self.ship_decisions().await?;
+        if self.is_shared() && self.database_id().is_some() {
+            // If this fails, deletions wait for the data dir as they would after a kill.
+            _ = self.check_in().await;
+        }
+        Ok(())
+    }
+
+    /// A journal holds customers' records, which belong in the deployment that answered them and in no other.
+    pub(in crate::store) async fn refuse_foreign_journal(&self, database_id: &str) -> Result<()> {
+        let files = self.decisions.journal.files()?.into();
+        let mut reader = JournalReader { files, open: None, hasher: KeyHasher::new(database_id) };
+        let Some(model) = reader.first_model()? else { return Ok(()) };
+        let is_ours = match self.membership.database() {
+            Some(owner) => owner == database_id,
+            None => {
+                let has_logged = "SELECT 1 FROM logitd_history WHERE name = $1 AND log IS NOT NULL LIMIT 1";
+                self.database.first::<()>(has_logged, args![&model]).await?.is_some()
+            }
+        };
+        if !is_ours {
+            fail!(
+                Conflict,
+                "the journal in the data dir holds decisions of {model} that were logged for another database; \
+                 start with that --database-url and --storage-url to store them, or choose another --data-dir"
+            );
+        }
+        Ok(())
     }
 
     /// Takes each file off the list as it is removed.
@@ -139,11 +194,9 @@ impl Store {
             (load, reader) = off_thread(move || Ok((reader.next_load()?, reader))).await?;
             for (model, unsorted) in load.by_model {
                 let erasures = self.erasures_since(&model, unsorted.first_at()).await?;
-                let scratch = self.scratch_file()?;
-                if let Some(segment) = off_thread(move || unsorted.write_segment(&erasures, scratch)).await? {
-                    self.add_segment(&model, segment).await?;
-                    self.decisions.has_new_segments.store(true, Relaxed);
-                }
+                let writer = self.segment_writer();
+                let segment = off_thread(move || unsorted.write_segment(&erasures, writer)).await?;
+                self.add_segment(&model, segment).await?;
             }
             let finished = load.finished.len();
             off_thread(move || Ok(load.finished.iter().try_for_each(|path| remove_if_present(path))?)).await?;

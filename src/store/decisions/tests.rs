@@ -2,19 +2,23 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::value::RawValue;
 
 use super::frame::{self, FORMAT, Header};
 use super::segments::FOLDER;
-use super::{MICROSECONDS_A_DAY, now};
 use crate::base::Code;
 use crate::model::Model;
 use crate::scoring::{Ask, LoggedRows, Scorer, json};
-use crate::store::{Action, Author, LogSetting, Page, StorageOptions, Store, StoreOptions};
+use crate::store::clock::MICROSECONDS_A_DAY;
+use crate::store::{
+    Action, Author, Deletion, DraftDataset, Erased, LogSetting, OutcomeKeys, Page, StorageOptions, Store, StoreOptions,
+};
 
 struct Log {
-    store: Store,
+    store: Arc<Store>,
     scorer: Scorer,
     folder: tempfile::TempDir,
 }
@@ -24,7 +28,7 @@ impl Log {
         let folder = tempfile::tempdir().unwrap();
         let storage = StorageOptions { storage_url: None, s3_instance_credentials: false, cache_bytes: 0 };
         let options = StoreOptions { data_dir: folder.path().into(), database_url: None, storage };
-        let store = Store::open(&options).await.unwrap();
+        let store = Arc::new(Store::open(&options).await.unwrap());
         let document = r#"{"intercept": {"estimate": 0}, "coefficients": [{"feature": "x", "estimate": 0.001}]}"#;
         let model = Model::import(document.as_bytes()).unwrap();
         let scorer = Scorer::new(&model).unwrap();
@@ -41,12 +45,14 @@ impl Log {
         for key in keys {
             json::score(&self.scorer, record.as_bytes(), ask, |prediction| rows.push(key, prediction)).unwrap();
         }
-        let at = now() - days_ago * MICROSECONDS_A_DAY;
+        let at = self.store.clock.now() - days_ago * MICROSECONDS_A_DAY;
         let header = Header {
             format: FORMAT,
             model: "m".into(),
             version: 1,
             caller: None,
+            reference: None,
+            request: None,
             at,
             expires_at: at + 10 * MICROSECONDS_A_DAY,
             first_serial: 0,
@@ -62,14 +68,23 @@ impl Log {
 
     /// The `x` of each decision that a look-up shows.
     async fn shown(&self, key: &str) -> Vec<f64> {
-        let decisions = self.store.decisions("m", key, &Page { after: None, limit: 100 }).await.unwrap();
-        decisions.iter().map(|decision| decision.record["x"].as_f64().unwrap()).collect()
+        let found = self.store.decisions("m", key, &Page { after: None, limit: 100 }).await.unwrap();
+        found.decisions.iter().map(|decision| decision.record["x"].as_f64().unwrap()).collect()
+    }
+
+    async fn damaged(&self, key: &str) -> Vec<String> {
+        self.store.decisions("m", key, &Page { after: None, limit: 100 }).await.unwrap().damaged
+    }
+
+    async fn erase(&self, keys: &[String]) -> Erased {
+        self.store.erase_decisions("m", keys, Author::default()).await.unwrap()
     }
 
     /// The entries in the storage, shown or not.
     async fn stored(&self) -> usize {
         let mut count = 0;
-        for segment in self.store.list_segments(FOLDER).await.unwrap() {
+        for file in self.store.list_segments(FOLDER).await.unwrap() {
+            let segment = self.store.segment(&file).await.unwrap().unwrap();
             let mut reader = self.store.open_segment(&segment).await.unwrap().unwrap();
             while reader.next(|_, _| Ok(())).unwrap() {
                 count += 1;
@@ -84,6 +99,8 @@ impl Log {
     }
 }
 
+const VERSION_1: Deletion = Deletion { model: "m", version: Some(1), abandons_journals: false };
+
 fn keys(count: usize) -> Vec<String> {
     (0..count).map(|key| key.to_string()).collect()
 }
@@ -92,11 +109,17 @@ fn keys(count: usize) -> Vec<String> {
 async fn an_expired_decision_is_hidden_and_then_removed() {
     let log = Log::new().await;
     log.ship(log.frame(&keys(3), 1.0, 11)).await;
-    log.store.refuse_if_decisions_are_kept("m", Some(1)).await.unwrap();
+    log.store.refuse_if_decisions_are_stored(VERSION_1).await.unwrap();
     log.ship([log.frame(&keys(3), 2.0, 11), log.frame(&keys(2), 3.0, 9)].concat()).await;
-    assert_eq!(log.store.refuse_if_decisions_are_kept("m", Some(1)).await.unwrap_err().code, Code::Conflict);
+    assert_eq!(log.store.refuse_if_decisions_are_stored(VERSION_1).await.unwrap_err().code, Code::Conflict);
     assert_eq!(log.shown("0").await, [3.0]);
+
+    // Five minutes ago the clock showed 40 days less, so it may be wrong now.
+    log.store.clock.settle(40 * MICROSECONDS_A_DAY);
+    log.store.tidy_decisions().await.unwrap();
     assert_eq!(log.stored().await, 8);
+    log.store.clock.settle(0);
+    log.store.decisions.has_new_segments.store(true, Relaxed);
     log.store.tidy_decisions().await.unwrap();
     assert_eq!(log.stored().await, 2);
     assert_eq!(log.shown("1").await, [3.0]);
@@ -124,7 +147,7 @@ async fn an_erased_decision_leaves_the_storage_and_a_late_journal_does_not_bring
     let log = Log::new().await;
     let late = log.frame(&keys(2), 2.0, 0);
     log.ship(log.frame(&keys(2), 1.0, 0)).await;
-    assert_eq!(log.store.erase_decisions("m", "0", Author::default()).await.unwrap().decisions, 1);
+    assert_eq!(log.erase(&keys(1)).await.decisions, 1);
     assert_eq!(log.stored().await, 1);
     log.ship(late).await;
     assert_eq!(log.stored().await, 2);
@@ -133,24 +156,91 @@ async fn an_erased_decision_leaves_the_storage_and_a_late_journal_does_not_bring
 }
 
 #[tokio::test]
-async fn a_torn_journal_gives_its_whole_frames_and_a_damaged_segment_is_an_error() {
+async fn a_torn_journal_gives_its_whole_frames() {
     let log = Log::new().await;
     let frames = [log.frame(&keys(1), 1.0, 0), log.frame(&keys(1), 2.0, 0)].concat();
     log.ship(frames[..frames.len() - 1].to_vec()).await;
     assert_eq!(log.shown("0").await, [1.0]);
-
-    let segment = &log.segments().await[0];
-    let mut bytes = fs::read(segment).unwrap();
-    bytes[20] ^= 1;
-    fs::write(segment, bytes).unwrap();
-    let error = log.store.decisions("m", "0", &Page { after: None, limit: 1 }).await.unwrap_err();
-    assert!(error.detail.contains("damaged"), "{error}");
 }
 
 #[tokio::test]
-async fn an_erasure_covers_a_decision_from_a_clock_that_runs_ahead() {
+async fn a_flipped_bit_anywhere_costs_only_its_own_segment() {
+    let log = Log::new().await;
+    log.ship(log.frame(&keys(2), 0.0, 0)).await;
+    let segment = log.segments().await.remove(0);
+    for x in 1..=8 {
+        log.ship(log.frame(&keys(2), x.into(), 0)).await;
+    }
+    let sound = fs::read(&segment).unwrap();
+    for position in (0..sound.len()).step_by(7).chain([sound.len() - 5, 20]) {
+        let mut bytes = sound.clone();
+        bytes[position] ^= 1;
+        fs::write(&segment, bytes).unwrap();
+        log.store.keep_indexes_of(&[]);
+        assert_eq!(log.shown("0").await.len(), 8);
+        assert_eq!(log.damaged("0").await.len(), 1);
+    }
+
+    // The others are merged and erased from, and it stays for whoever can restore it.
+    assert!(log.store.tidy_decisions().await.unwrap_err().detail.contains("damaged"));
+    log.store.decisions.has_new_segments.store(true, Relaxed);
+    log.store.tidy_decisions().await.unwrap_err();
+    assert_eq!(log.segments().await.len(), 2);
+    let erased = log.erase(&keys(1)).await;
+    assert_eq!((erased.decisions, erased.damaged.len()), (8, 1));
+    fs::write(&segment, sound).unwrap();
+    assert_eq!(log.shown("1").await.len(), 9);
+    assert!(log.shown("0").await.is_empty());
+}
+
+#[tokio::test]
+async fn an_erasure_covers_a_decision_from_a_clock_that_ran_ahead_and_no_later_one() {
     let log = Log::new().await;
     log.ship(log.frame(&keys(2), 1.0, -1)).await;
-    log.store.erase_decisions("m", "0", Author::default()).await.unwrap();
+    log.erase(&keys(1)).await;
     assert_eq!(log.stored().await, 1);
+    log.ship(log.frame(&keys(1), 2.0, 0)).await;
+    assert_eq!(log.shown("0").await, [2.0]);
+}
+
+#[tokio::test]
+async fn an_erasure_moves_only_its_own_blocks_of_a_large_segment() {
+    let log = Log::new().await;
+    let all = keys(40_000);
+    log.ship(log.frame(&all, 1.0, 0)).await;
+    let before = fs::read(&log.segments().await[0]).unwrap();
+    assert_eq!(log.erase(&all[..5]).await.decisions, 5);
+    assert_eq!(log.stored().await, 39_995);
+
+    let hasher = log.store.key_hasher().await.unwrap();
+    let has_key = |bytes: &[u8], key: &String| {
+        let digest = hasher.digest(key.as_bytes()).to_bytes();
+        memchr::memmem::find(bytes, &digest[2..14]).is_some()
+    };
+    let segments = log.segments().await;
+    let [moved, vacated] = [0, 1].map(|at| fs::read(&segments[at]).unwrap());
+    assert!(all[..5].iter().all(|key| has_key(&before, key) && !has_key(&moved, key) && !has_key(&vacated, key)));
+    assert!(vacated.len() == before.len() && moved.len() < before.len() / 10);
+    for key in all.iter().skip(5).step_by(397) {
+        assert_eq!(log.shown(key).await, [1.0]);
+        assert!(log.damaged(key).await.is_empty());
+    }
+    assert_eq!(log.store.refuse_if_decisions_are_stored(VERSION_1).await.unwrap_err().code, Code::Conflict);
+    assert_eq!(log.erase(&all).await.decisions, 39_995);
+    log.store.refuse_if_decisions_are_stored(VERSION_1).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_erasure_lists_a_dataset_of_outcomes_that_is_being_made() {
+    let log = Log::new().await;
+    let pending = log.store.begin_outcomes("m").await.unwrap();
+    let listed = log.erase(&keys(1)).await.datasets;
+    assert_eq!(listed.len(), 1);
+    log.store.delete_dataset(&listed[0]).await.unwrap();
+
+    let outcome_keys = Some(OutcomeKeys { dataset: pending, count: 0, file: log.store.scratch_file().unwrap() });
+    let summary = serde_json::from_str(r#"{"rows": 0, "notes": [], "columns": []}"#).unwrap();
+    let draft = DraftDataset { summary, file: log.store.draft_file().unwrap(), outcome_keys };
+    let error = log.store.add_dataset(None, String::new(), draft).await.unwrap_err();
+    assert!(error.detail.contains("was deleted"), "{error}");
 }

@@ -1,12 +1,15 @@
 //! Brings a database to this release's schema. A released script never changes.
 
+mod from_2;
+
 use super::database::{Database, FromRow, Row, Transaction, args};
 use super::new_id;
 use crate::base::{Code, Error, Result, fail};
 
-pub const SCHEMA_VERSION: i64 = 2;
+pub const SCHEMA_VERSION: i64 = 3;
 
-const TABLES: &str = include_str!("2.sql");
+const SCHEMA_2: &str = include_str!("2.sql");
+const ADDED_BY_3: &str = include_str!("3.sql");
 const FROM_SCHEMA_1: &str = include_str!("from_1.sql");
 
 /// The one row of the table `logitd`.
@@ -32,7 +35,7 @@ pub async fn migrate(db: &Database) -> Result<String> {
     };
     match identity.schema_version {
         SCHEMA_VERSION => {}
-        1 => upgrade_from_1(&mut tx).await.map_err(cannot_migrate)?,
+        earlier @ (1 | 2) => upgrade(&mut tx, earlier).await.map_err(cannot_migrate)?,
         other => fail!(
             Conflict,
             "the database has schema {other} and this logitd knows up to {SCHEMA_VERSION}; run a newer release"
@@ -63,13 +66,18 @@ async fn create(tx: &mut Transaction<'_>) -> Result<String> {
     let id = new_id();
     tx.script("CREATE TABLE logitd (id TEXT NOT NULL, schema_version BIGINT NOT NULL)").await?;
     tx.execute("INSERT INTO logitd VALUES ($1, $2)", args![&id, SCHEMA_VERSION]).await?;
-    tx.script(TABLES).await?;
+    tx.script(SCHEMA_2).await?;
+    tx.script(ADDED_BY_3).await?;
     Ok(id)
 }
 
-async fn upgrade_from_1(tx: &mut Transaction<'_>) -> Result<()> {
-    tx.script(TABLES).await?;
-    tx.script(FROM_SCHEMA_1).await?;
+async fn upgrade(tx: &mut Transaction<'_>, from: i64) -> Result<()> {
+    if from == 1 {
+        tx.script(SCHEMA_2).await?;
+        tx.script(FROM_SCHEMA_1).await?;
+    }
+    tx.script(ADDED_BY_3).await?;
+    from_2::protect_evaluations(tx).await?;
     tx.execute("UPDATE logitd SET schema_version = $1", args![SCHEMA_VERSION]).await
 }
 

@@ -1,21 +1,26 @@
 //! Named files in a folder or an S3 bucket. A file appears whole or not at all, and is durable once it is put.
+//!
+//! No write, deletion or listing succeeds unless the storage has its mark.
 
 mod errors;
+mod mark;
 mod open;
 mod transfer;
 
 use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::StreamExt;
-use object_store::{ObjectStore, ObjectStoreExt, PutMode};
+pub use mark::Expected;
+use object_store::{ObjectStore, ObjectStoreExt};
 pub use open::StorageOptions;
 
-use super::disk::{blocking, remove_if_present, unless_absent};
+use super::disk::{blocking, remove_if_present, sync_folder, unless_absent};
 use crate::base::{Error, Result};
 
 /// A request may take this long, and a second more for each [`SLOWEST_BYTES_A_SECOND`] that it carries.
@@ -27,6 +32,8 @@ pub struct Storage {
     objects: Arc<dyn ObjectStore>,
     /// Where it is, unless it is a bucket.
     folder: Option<PathBuf>,
+    /// The id of the database that has claimed it.
+    owner: OnceLock<String>,
 }
 
 #[derive(Clone)]
@@ -78,14 +85,18 @@ impl Storage {
         }
     }
 
-    pub async fn read_text(&self, name: &str) -> Result<Option<String>> {
-        let read = async { self.objects.get(&name.into()).await?.bytes().await };
-        let bytes = self.request_if_present(0, read).await?;
-        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    pub fn is_folder(&self) -> bool {
+        self.folder.is_some()
     }
 
     pub async fn read_range(&self, name: &str, range: Range<u64>) -> Result<Option<Bytes>> {
         self.request_if_present(range.end - range.start, self.objects.get_range(&name.into(), range)).await
+    }
+
+    /// Ranges that lie close together in a bucket take one request.
+    pub async fn read_ranges(&self, name: &str, ranges: &[Range<u64>]) -> Result<Option<Vec<Bytes>>> {
+        let bytes = ranges.iter().map(|range| range.end - range.start).sum();
+        self.request_if_present(bytes, self.objects.get_ranges(&name.into(), ranges)).await
     }
 
     /// The file on the local disk. One in a bucket is first copied to a `scratch` file.
@@ -98,22 +109,34 @@ impl Storage {
     }
 
     pub async fn write(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
+        self.while_marked(self.put(name, bytes)).await
+    }
+
+    async fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
         self.request(bytes.len() as u64, self.objects.put(&name.into(), bytes.into())).await?;
         Ok(())
     }
 
-    /// Leaves a file that is already there, even one that another process is putting at this moment.
-    pub async fn write_if_absent(&self, name: &str, text: &str) -> Result<()> {
-        let path = name.into();
-        match in_time(0, self.objects.put_opts(&path, text.to_owned().into(), PutMode::Create.into())).await? {
-            Ok(_) | Err(object_store::Error::AlreadyExists { .. }) => Ok(()),
-            // For a vendor that has no conditional put, the operator sets AWS_CONDITIONAL_PUT=disabled.
-            Err(object_store::Error::NotImplemented { .. }) => self.write(name, text.into()).await,
-            Err(error) if errors::status(&error) == Some(501) => Err(Error::internal(
-                "the S3 storage has no conditional put; set AWS_CONDITIONAL_PUT=disabled to do without it",
-            )),
-            Err(error) => Err(self.failure(&error)),
-        }
+    /// Gives a file in a folder a new name, and then overwrites each span with `tag` and zeros. The name changes first
+    /// so that whoever is reading or copying the file learns that it has changed.
+    pub async fn rename_and_wipe(
+        &self,
+        name: &str,
+        new_name: &str,
+        spans: Vec<Range<u64>>,
+        tag: &'static [u8],
+    ) -> Result<()> {
+        let folder = self.folder.as_ref().ok_or_else(Error::bug)?;
+        let old = folder.join(name);
+        let new = folder.join(new_name);
+        let wipe = move || {
+            if unless_absent(fs::rename(old, &new))?.is_none() {
+                return Ok(());
+            }
+            sync_folder(new.parent().unwrap_or(&new))?;
+            wipe(&mut File::options().write(true).open(new)?, &spans, tag)
+        };
+        self.while_marked(blocking(wipe)).await
     }
 
     /// The files under a folder, at any depth, in the order of their names.
@@ -123,6 +146,7 @@ impl Storage {
         while let Some(file) = self.request(0, async { listing.next().await.transpose() }).await? {
             files.push(Listed { name: file.location.into(), bytes: file.size });
         }
+        self.check_mark().await?;
         files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         Ok(files)
     }
@@ -135,7 +159,7 @@ impl Storage {
             let unfinished = folder.join(format!("{name}#1"));
             blocking(move || remove_if_present(&unfinished)).await?;
         }
-        Ok(())
+        self.check_mark().await
     }
 
     /// Removes what crashes left of puts into the folders under `parent`, if nothing has written to it for `idle`.
@@ -146,7 +170,21 @@ impl Storage {
     }
 }
 
-fn delete_unfinished(folder: &Path, idle: Duration) -> std::io::Result<()> {
+/// The tags are durable before the zeros are written, so that a crash leaves no span that looks damaged.
+fn wipe(file: &mut File, spans: &[Range<u64>], tag: &[u8]) -> io::Result<()> {
+    for span in spans {
+        file.seek(SeekFrom::Start(span.start))?;
+        file.write_all(tag)?;
+    }
+    file.sync_data()?;
+    for span in spans {
+        let start = file.seek(SeekFrom::Start(span.start + tag.len() as u64))?;
+        io::copy(&mut io::repeat(0).take(span.end - start), file)?;
+    }
+    file.sync_data()
+}
+
+fn delete_unfinished(folder: &Path, idle: Duration) -> io::Result<()> {
     let Some(entries) = unless_absent(fs::read_dir(folder))? else { return Ok(()) };
     for entry in entries {
         let entry = entry?;

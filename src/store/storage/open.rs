@@ -1,7 +1,7 @@
 //! Reads `--storage-url`.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
@@ -50,7 +50,11 @@ impl Storage {
 
     pub fn in_folder(folder: &Path) -> Result<Self> {
         let objects = LocalFileSystem::new_with_prefix(folder).map_err(|error| errors::of_volume(&error))?;
-        Ok(Self { objects: Arc::new(objects.with_fsync(true)), folder: Some(folder.to_owned()) })
+        Ok(Self {
+            objects: Arc::new(objects.with_fsync(true)),
+            folder: Some(folder.to_owned()),
+            owner: OnceLock::new(),
+        })
     }
 
     fn in_bucket(place: &str, options: &StorageOptions) -> Result<Self> {
@@ -70,6 +74,6 @@ impl Storage {
         }
         let bucket =
             builder.build().map_err(|error| Error::new(Code::InvalidOptions, format!("--storage-url: {error}")))?;
-        Ok(Self { objects: Arc::new(PrefixStore::new(bucket, prefix)), folder: None })
+        Ok(Self { objects: Arc::new(PrefixStore::new(bucket, prefix)), folder: None, owner: OnceLock::new() })
     }
 }

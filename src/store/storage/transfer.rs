@@ -28,11 +28,15 @@ async fn read_part(file: &File, bytes: u64) -> Result<Vec<u8>> {
 }
 
 impl Storage {
-    pub async fn upload(&self, name: &str, mut file: File) -> Result<()> {
+    pub async fn upload(&self, name: &str, file: File) -> Result<()> {
+        self.while_marked(self.put_file(name, file)).await
+    }
+
+    async fn put_file(&self, name: &str, mut file: File) -> Result<()> {
         file.rewind()?;
         let length = file.metadata()?.len();
         if length <= PART_BYTES {
-            return self.write(name, read_part(&file, length).await?).await;
+            return self.put(name, read_part(&file, length).await?).await;
         }
         let mut upload = self.request(0, self.objects.put_multipart(&name.into())).await?;
         let sent = self.send_parts(&mut *upload, &file, length).await;

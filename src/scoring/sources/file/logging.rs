@@ -26,7 +26,7 @@ impl FileLog<'_> {
         let Some(column) = header.finder()(self.key) else {
             fail!(
                 InvalidColumn,
-                "this model's decisions are logged under {}, so with monitor=true the file needs that column",
+                "this model's decisions are logged under {}, so the file needs that column",
                 quoted(self.key)
             );
         };

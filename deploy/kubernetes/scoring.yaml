@@ -1,15 +1,16 @@
+# Answers requests. Each replica has a volume, which keeps its journal of decisions when its pod is deleted.
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: logitd
 spec:
   selector:
-    matchLabels: {app: logitd}
-  strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    matchLabels: {app: logitd, role: scoring}
+  serviceName: logitd-pods
+  podManagementPolicy: Parallel
   template:
     metadata:
-      labels: {app: logitd}
+      labels: {app: logitd, role: scoring}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -23,7 +24,7 @@ spec:
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
-            matchLabels: {app: logitd}
+            matchLabels: {app: logitd, role: scoring}
       containers:
         - name: logitd
           image: logitd
@@ -36,6 +37,7 @@ spec:
             - {name: LOGITD_ADMIN_KEY_FILE, value: /keys/admin}
             - {name: LOGITD_READ_KEY_FILE, value: /keys/read}
             - {name: LOGITD_SCORE_KEY_FILE, value: /keys/score}
+            - {name: LOGITD_WORKERS, value: "0"}
             - {name: LOGITD_DRAIN_SECONDS, value: "10"}
             # A balancer must be the one to close an idle connection. Google Cloud's waits longest, at 600 seconds.
             - {name: LOGITD_IDLE_TIMEOUT, value: "620"}
@@ -52,8 +54,8 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
           resources:
-            # A CPU limit would let a fit use up the quota and stall scoring.
-            requests: {cpu: "1", memory: 2Gi, ephemeral-storage: 10Gi}
+            # A CPU limit would let an upload use up the quota and stall scoring.
+            requests: {cpu: "1", memory: 2Gi}
             limits: {memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
@@ -63,7 +65,12 @@ spec:
             - {name: data, mountPath: /data}
             - {name: keys, mountPath: /keys, readOnly: true}
       volumes:
-        - name: data
-          emptyDir: {}
         - name: keys
           secret: {secretName: logitd-keys}
+  volumeClaimTemplates:
+    - metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 10Gi}
