@@ -263,7 +263,10 @@ paths:
       tags:
       - Datasets
       summary: Show a dataset
-      description: On a server with keys, this needs at least the role `read`.
+      description: |-
+        Only an admin key sees the columns of a dataset of outcomes.
+
+        On a server with keys, this needs at least the role `read`.
       operationId: show_dataset
       parameters:
       - name: id
@@ -755,7 +758,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/List_LoggedDecision'
+                $ref: '#/components/schemas/Decisions'
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -867,6 +870,53 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/About_Drift'
+        4XX:
+          description: The request cannot be served as it is.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        5XX:
+          description: The server cannot serve it now.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      - {}
+  /v1/models/{model}/erasures:
+    post:
+      tags:
+      - Decision log
+      summary: Erase many keys' decisions
+      description: |-
+        This writes far less than erasing them one by one, and keeps the keys out of the path.
+
+        On a server with keys, this needs at least the role `admin`.
+      operationId: erase_many
+      parameters:
+      - name: model
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+        example: demo
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeysToErase'
+        required: true
+      responses:
+        '200':
+          description: Erased.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erased'
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -1045,6 +1095,9 @@ paths:
               schema:
                 type: string
             application/xml:
+              schema:
+                type: string
+            text/csv:
               schema:
                 type: string
         4XX:
@@ -1234,7 +1287,7 @@ paths:
       - Decision log
       summary: Log a model's decisions
       description: |-
-        Within a second, on every replica, each record that counts as live traffic must carry the key, and is kept.
+        Within a second, on every replica, each record must carry the key, and is kept. An admin key can leave records out, and a read key's are never kept.
 
         On a server with keys, this needs at least the role `admin`.
       operationId: set_log
@@ -1466,7 +1519,7 @@ paths:
           $ref: '#/components/schemas/Explain'
       - name: monitor
         in: query
-        description: Counts the records as live traffic, for drift and the decision log. A read key's never are.
+        description: Counts the records as live traffic, for drift and the decision log. A score key's are logged either way, and a read key's are neither counted nor logged.
         required: false
         schema:
           type: boolean
@@ -1535,7 +1588,7 @@ paths:
           $ref: '#/components/schemas/Explain'
       - name: monitor
         in: query
-        description: Counts the records as live traffic, for drift and the decision log. A read key's never are.
+        description: Counts the records as live traffic, for drift and the decision log. A score key's are logged either way, and a read key's are neither counted nor logged.
         required: false
         schema:
           type: boolean
@@ -1615,7 +1668,7 @@ paths:
           $ref: '#/components/schemas/Explain'
       - name: monitor
         in: query
-        description: Counts the rows as live traffic, for drift and the decision log.
+        description: Counts the rows as live traffic, for drift and the decision log. A score key's are logged either way, and a read key's are neither counted nor logged.
         required: false
         schema:
           type: boolean
@@ -1931,7 +1984,7 @@ paths:
       - Exchange
       summary: Import a version
       description: |-
-        Takes a JSON export, or an intercept and coefficients that were fitted elsewhere. The document's name, version and aliases are ignored.
+        Takes a JSON export, an intercept and coefficients that were fitted elsewhere, or a table of points in any format that an upload can have. The document's name, version and aliases are ignored.
 
         On a server with keys, this needs at least the role `admin`.
       operationId: import
@@ -1944,12 +1997,129 @@ paths:
           type: string
           pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
         example: demo
+      - name: dataset
+        in: query
+        description: A dataset to measure the version on, by id or name. It then gives reasons and drift.
+        required: false
+        schema:
+          type: string
+      - name: target
+        in: query
+        description: The outcome's column in that dataset. The version then has metrics too.
+        required: false
+        schema:
+          type: string
+      - name: positive
+        in: query
+        description: A label of that column that means default. Repeatable.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: negative
+        in: query
+        description: A label that means repaid. Repeatable.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: base
+        in: query
+        description: 'For a table of points: the score at `odds`. By default 600.'
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: odds
+        in: query
+        description: 'For a table of points: the goods to one bad at `base`. By default 50.'
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: pdo
+        in: query
+        description: 'For a table of points: the points that double the odds. By default 20.'
+        required: false
+        schema:
+          type: number
+          format: double
+      - name: note
+        in: query
+        description: Free text, shown in the history and the report.
+        required: false
+        schema:
+          type: string
       - name: promote
         in: query
         description: Whether the new version goes live. By default only a model's first does.
         required: false
         schema:
           type: boolean
+      - name: delimiter
+        in: query
+        description: 'What separates cells: `comma`, `semicolon`, `tab`, `pipe`, `space` or one character.'
+        required: false
+        schema:
+          type: string
+      - name: escape
+        in: query
+        description: 'How a quote is written inside quotes: `quote` for `""`, the default, or `backslash` for `\"`.'
+        required: false
+        schema:
+          type: string
+      - name: decimal
+        in: query
+        description: 'The decimal mark: `point` or `comma`, or the character.'
+        required: false
+        schema:
+          type: string
+      - name: encoding
+        in: query
+        description: The text's encoding, such as `gbk` or `windows-1252`, where it is not UTF-8 and has no byte-order mark.
+        required: false
+        schema:
+          type: string
+      - name: header_line
+        in: query
+        description: The line of the column names, from 1. With 0 there is none, and the columns are called `c1`, `c2` and so on.
+        required: false
+        schema:
+          type: integer
+          format: int64
+          minimum: 0
+      - name: sheet
+        in: query
+        description: The workbook's sheet, by name or by position from 1.
+        required: false
+        schema:
+          type: string
+      - name: missing
+        in: query
+        description: A value that means "missing". Repeatable.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: text
+        in: query
+        description: A column to read as text, though it looks like numbers or dates. Repeatable.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
+      - name: number
+        in: query
+        description: A column to keep as numbers, though it has labels or looks like dates or an identifier. Repeatable.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
       requestBody:
         content:
           application/json:
@@ -1961,6 +2131,9 @@ paths:
               coefficients:
               - feature: balance
                 estimate: 0.0055
+          text/csv:
+            schema:
+              $ref: '#/components/schemas/RawFile'
         required: true
       responses:
         '201':
@@ -2124,7 +2297,7 @@ paths:
         example: demo
       - name: monitor
         in: query
-        description: Counts the rows as live traffic, for drift and the decision log. A read key's never are.
+        description: Counts the rows as live traffic, for drift and the decision log. A score key's are logged either way, and a read key's are neither counted nor logged.
         required: false
         schema:
           type: boolean
@@ -2264,7 +2437,7 @@ paths:
         example: '1'
       - name: monitor
         in: query
-        description: Counts the rows as live traffic, for drift and the decision log. A read key's never are.
+        description: Counts the rows as live traffic, for drift and the decision log. A score key's are logged either way, and a read key's are neither counted nor logged.
         required: false
         schema:
           type: boolean
@@ -2525,10 +2698,7 @@ components:
       type: object
       description: Some levels, the missing values, one special value, or else the numbers in [`lower`, `upper`).
       required:
-      - count
-      - positives
       - woe
-      - points
       properties:
         lower:
           type:
@@ -2554,20 +2724,27 @@ components:
           - 'null'
           format: double
         count:
-          type: number
+          type:
+          - number
+          - 'null'
           format: double
           description: Training rows, by weight.
         positives:
-          type: number
+          type:
+          - number
+          - 'null'
           format: double
           description: Those that defaulted.
         woe:
           type: number
           format: double
-          description: ln(share of goods / share of bads).
+          description: ln(share of goods / share of bads). In a table of points, the log-odds that its points take off.
         points:
-          type: number
+          type:
+          - number
+          - 'null'
           format: double
+          description: An import may leave it out, and it is then worked out.
       additionalProperties: false
     BinaryChoice:
       type: object
@@ -2654,15 +2831,16 @@ components:
       description: One feature of a scorecard.
       required:
       - feature
-      - iv
       - bins
       properties:
         feature:
           type: string
         iv:
-          type: number
+          type:
+          - number
+          - 'null'
           format: double
-          description: Information value.
+          description: Information value. A table of points has none.
         bins:
           type: array
           items:
@@ -2963,12 +3141,17 @@ components:
         approval_rate:
           type: number
           format: double
+          description: Of all rows, with an outcome or without.
         default_rate:
           type:
           - number
           - 'null'
           format: double
-          description: Among those approved. Null for a dataset without outcomes.
+          description: Among those approved whose outcome is known. Null if there are none.
+        without_outcome:
+          type: number
+          format: double
+          description: The share of those approved whose outcome is unknown.
     Dataset:
       allOf:
       - $ref: '#/components/schemas/Summary'
@@ -2990,6 +3173,11 @@ components:
           sha256:
             type: string
             description: Of the bytes that were sent.
+          outcomes_of:
+            type:
+            - string
+            - 'null'
+            description: The model whose logged decisions it was made from. Only an admin key may use it, or see its columns.
       description: An uploaded table. It never changes.
     Datatype:
       type: string
@@ -3043,6 +3231,30 @@ components:
       enum:
       - approve
       - decline
+    Decisions:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/LoggedDecision'
+        next:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `after` for more; null on the last page.
+        damaged:
+          type: array
+          items:
+            type: string
+          description: Files of the log that cannot be read. If there are any, some of this key's decisions may be missing.
+        warning:
+          type:
+          - string
+          - 'null'
+          description: Says so in words.
     Derived:
       type: object
       description: A field that is worked out from a record's other fields.
@@ -3109,6 +3321,7 @@ components:
       - validation
       - low_information_value
       - target_input
+      - not_selected
     Dropped:
       type: object
       description: A column that the fit left out.
@@ -3130,13 +3343,18 @@ components:
         decisions:
           type: integer
           format: int64
-          description: How many decisions the key had.
+          description: How many decisions the keys had in the storage. Those in another replica's journal are erased and not counted.
           minimum: 0
         datasets:
           type: array
           items:
             type: string
-          description: The ids of the datasets of outcomes that still hold the key. Delete them too.
+          description: The ids of the datasets of outcomes that hold one of the keys, or that are being made. Delete them too.
+        damaged:
+          type: array
+          items:
+            type: string
+          description: Files of the log that are damaged, and may still hold some of the decisions. Remove them, or restore them and erase again.
     Error:
       type: object
       description: Why something failed. The text may quote customers' values, so log only `internal` and `unavailable` ones.
@@ -3286,6 +3504,11 @@ components:
           items:
             $ref: '#/components/schemas/CutoffPoint'
           description: At about every 5% of the rows, from the strictest.
+        cutoff:
+          oneOf:
+          - $ref: '#/components/schemas/CutoffPoint'
+            description: At the model's own cut-off.
+          - type: 'null'
         grades:
           type: array
           items:
@@ -3389,8 +3612,46 @@ components:
         error:
           type: string
     Feature:
+      allOf:
+      - $ref: '#/components/schemas/Field'
+      - type: object
+        properties:
+          mean_effect:
+            type:
+            - number
+            - 'null'
+            format: double
+            description: The training mean of the feature's terms, with a number measured from `fill`.
+          importance:
+            type:
+            - number
+            - 'null'
+            format: double
+            description: The mean absolute contribution over the training rows.
+          iv:
+            type:
+            - number
+            - 'null'
+            format: double
+            description: Information value.
+          reason_code:
+            type:
+            - string
+            - 'null'
+            description: The lender's own code for this feature as a reason.
+      description: A field that adds to the log-odds.
+    FeatureStability:
+      allOf:
+      - $ref: '#/components/schemas/Stability'
+      - type: object
+        required:
+        - name
+        properties:
+          name:
+            type: string
+    Field:
       type: object
-      description: A value that adds to the log-odds, and what training showed of it.
+      description: A field of a record, and what training showed of it.
       required:
       - name
       - type
@@ -3398,7 +3659,7 @@ components:
         name:
           type: string
         type:
-          $ref: '#/components/schemas/FeatureType'
+          $ref: '#/components/schemas/FieldType'
         nullable:
           type: boolean
           description: Whether training had missing values.
@@ -3453,51 +3714,23 @@ components:
           items:
             type: number
             format: double
-          description: Placeholders such as -999. Each has a term or bin of its own, and is no part of the mean or the range.
+          description: |-
+            Placeholders such as -999. Each has a term or bin of its own, is null in an expression, and is no part of
+            the mean or the range.
         unseen_special:
           type: array
           items:
             type: number
             format: double
           description: Special values of a scorecard that training did not have. They are unseen, and not ordinary numbers.
-        mean_effect:
+        day_first:
           type:
-          - number
+          - boolean
           - 'null'
-          format: double
-          description: The training mean of the feature's terms, with a number measured from `fill`.
-        importance:
-          type:
-          - number
-          - 'null'
-          format: double
-          description: The mean absolute contribution over the training rows.
-        iv:
-          type:
-          - number
-          - 'null'
-          format: double
-          description: Information value.
-        reason_code:
-          type:
-          - string
-          - 'null'
-          description: The lender's own code for this feature as a reason.
-      additionalProperties: false
-    FeatureStability:
-      allOf:
-      - $ref: '#/components/schemas/Stability'
-      - type: object
-        required:
-        - name
-        properties:
-          name:
-            type: string
-    FeatureType:
-      type: string
-      enum:
-      - number
-      - category
+          description: How to read a date such as 01/02/2024. Without this, such a date is refused.
+        day_numbers:
+          type: boolean
+          description: Training had a spreadsheet's day numbers, such as 45352, so those are read as dates too.
     FieldError:
       type: object
       description: What is wrong with one field of one record.
@@ -3517,6 +3750,12 @@ components:
         message:
           type: string
           description: What is wrong with it.
+    FieldType:
+      type: string
+      enum:
+      - number
+      - category
+      - date
     FieldWarning:
       type: object
       required:
@@ -3596,11 +3835,12 @@ components:
           minimum: 0
     FitMetrics:
       type: object
-      required:
-      - training
       properties:
         training:
-          $ref: '#/components/schemas/Metrics'
+          oneOf:
+          - $ref: '#/components/schemas/Metrics'
+            description: Absent for a model that was fitted elsewhere.
+          - type: 'null'
         validation:
           oneOf:
           - $ref: '#/components/schemas/Metrics'
@@ -3663,6 +3903,12 @@ components:
           items:
             type: string
           description: Columns to leave out.
+        max_features:
+          type:
+          - integer
+          - 'null'
+          description: 'Keeps at most this many features: those that predict best together on the training rows.'
+          minimum: 0
         categorical:
           type:
           - array
@@ -3801,6 +4047,7 @@ components:
       - json
       - sql
       - pmml
+      - csv
     Grade:
       type: object
       required:
@@ -3825,10 +4072,16 @@ components:
       properties:
         name:
           type: string
+        share:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Of all rows, with an outcome or without.
         rows:
           type: number
           format: double
-          description: By frequency weight.
+          description: Those with an outcome, by weight.
         defaults:
           type: number
           format: double
@@ -4035,6 +4288,21 @@ components:
       - succeeded
       - failed
       - cancelled
+    KeysToErase:
+      type: object
+      required:
+      - keys
+      properties:
+        keys:
+          type: array
+          items:
+            type: string
+          description: Up to 10,000 values of the log's key field.
+      additionalProperties: false
+      example:
+        keys:
+        - A-1001
+        - A-1002
     Label:
       oneOf:
       - type: string
@@ -4122,6 +4390,11 @@ components:
                 sha256:
                   type: string
                   description: Of the bytes that were sent.
+                outcomes_of:
+                  type:
+                  - string
+                  - 'null'
+                  description: The model whose logged decisions it was made from. Only an admin key may use it, or see its columns.
             description: An uploaded table. It never changes.
         next:
           type:
@@ -4261,67 +4534,6 @@ components:
           - string
           - 'null'
           description: Pass it as `after` for more; null on the last page.
-    List_LoggedDecision:
-      type: object
-      required:
-      - items
-      properties:
-        items:
-          type: array
-          items:
-            type: object
-            description: One answer, with the record that it was given for.
-            required:
-            - id
-            - at
-            - version
-            - record
-            - probability
-            - reasons
-            properties:
-              id:
-                type: string
-              at:
-                type: string
-                description: RFC 3339.
-              version:
-                type: integer
-                format: int64
-              caller:
-                type:
-                - string
-                - 'null'
-                description: The label of the key that asked; null on a server without keys.
-              record:
-                type: object
-                description: The model's inputs, as it read them, and nothing else.
-              probability:
-                type: number
-                format: double
-              score:
-                type:
-                - number
-                - 'null'
-                format: double
-              grade:
-                type:
-                - string
-                - 'null'
-              decision:
-                type:
-                - string
-                - 'null'
-                description: '`approve` or `decline`.'
-              reasons:
-                type: array
-                items:
-                  $ref: '#/components/schemas/LoggedReason'
-                description: Worst first, whether or not the caller asked for them.
-        next:
-          type:
-          - string
-          - 'null'
-          description: Pass it as `after` for more; null on the last page.
     List_ModelSummary:
       type: object
       required:
@@ -4443,6 +4655,16 @@ components:
           - string
           - 'null'
           description: The label of the key that asked; null on a server without keys.
+        reference:
+          type:
+          - string
+          - 'null'
+          description: The address that was asked, such as `credit` or `credit@3`. Null if a release before 0.3.0 logged it.
+        request:
+          type:
+          - string
+          - 'null'
+          description: The request's `Idempotency-Key`, or else the caller's own `X-Request-Id`.
         record:
           type: object
           description: The model's inputs, as it read them, and nothing else.
@@ -4488,14 +4710,49 @@ components:
       enum:
       - point
       - comma
+    Means:
+      type: object
+      description: Means over some rows. A model that was fitted elsewhere may lack them.
+      required:
+      - effects
+      properties:
+        log_odds:
+          type:
+          - number
+          - 'null'
+          format: double
+        effects:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+            format: double
+          description: Of each feature's terms, in order, with a number measured from its `fill`.
+    MeasuredOn:
+      type: object
+      description: The dataset that a revision or an import was measured on.
+      required:
+      - dataset
+      properties:
+        dataset:
+          type: string
+          description: Its id.
+        dataset_name:
+          type:
+          - string
+          - 'null'
+        target:
+          oneOf:
+          - $ref: '#/components/schemas/Target'
+            description: If it has outcomes.
+          - type: 'null'
     Metrics:
       type: object
       required:
       - auc
       - gini
       - ks
-      - brier
-      - log_loss
       - rows
       - positives
       - rows_unseen
@@ -4527,11 +4784,15 @@ components:
           format: double
           description: The widest gap between the score distributions of goods and bads.
         brier:
-          type: number
+          type:
+          - number
+          - 'null'
           format: double
-          description: The mean of (y − p)².
+          description: The mean of (y − p)². Null, as `log_loss` is, if the model was recalibrated and these rows could not be scored again.
         log_loss:
-          type: number
+          type:
+          - number
+          - 'null'
           format: double
         rows:
           type: integer
@@ -4633,6 +4894,9 @@ components:
         screens_placeholders:
           type: boolean
           description: A number such as -1 or 9999999 that lies outside the training range counts as unseen.
+        exact_numbers:
+          type: boolean
+          description: Ranges are not rounded, and a single-precision tensor is widened as it is. It comes from format 1.
         derived:
           type: array
           items:
@@ -4641,8 +4905,10 @@ components:
         inputs:
           type: array
           items:
-            $ref: '#/components/schemas/RawField'
-          description: The raw fields that the derived features read.
+            $ref: '#/components/schemas/Field'
+          description: |-
+            The raw fields that the derived features read. For one that is a feature too, that entry decides which values
+            are accepted.
         where:
           type:
           - string
@@ -4672,6 +4938,11 @@ components:
           - 'null'
           format: double
           description: The mean log-odds of the training rows, from which contributions are measured.
+        centres:
+          oneOf:
+          - $ref: '#/components/schemas/Means'
+            description: What a score is summed from, where that differs from `mean_log_odds` and each `mean_effect`.
+          - type: 'null'
         points:
           oneOf:
           - $ref: '#/components/schemas/Points'
@@ -4701,6 +4972,12 @@ components:
         whole_points:
           type: boolean
           description: Each bin's points are whole, and the probability is the one that their sum gives.
+        base_points:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The `(base)` row of a table of points. The score is this and its bins' points.
         grades:
           type: array
           items:
@@ -4720,7 +4997,7 @@ components:
         calibration:
           oneOf:
           - $ref: '#/components/schemas/Calibration'
-            description: The latest recalibration. `fit` and `metrics` describe the model before any.
+            description: The latest recalibration. `fit` describes the model before any.
           - type: 'null'
         fit:
           oneOf:
@@ -4732,6 +5009,21 @@ components:
           - $ref: '#/components/schemas/FitMetrics'
             description: How well the model predicts.
           - type: 'null'
+        measured_on:
+          oneOf:
+          - $ref: '#/components/schemas/MeasuredOn'
+            description: The rows of a revision's or an import's `dataset`. They then stand in for the training rows.
+          - type: 'null'
+        rates:
+          oneOf:
+          - $ref: '#/components/schemas/Rates'
+            description: What cut-offs and grades do to the rows that it was measured on.
+          - type: 'null'
+        notes:
+          type: array
+          items:
+            type: string
+          description: Which figures are left out, and how to get them.
         warnings:
           type: array
           items:
@@ -5065,83 +5357,39 @@ components:
           type: number
           format: double
           description: The objective after them.
-    RawField:
+    RatedRows:
+      type: string
+      description: '`dataset` means the rows of `measured_on`.'
+      enum:
+      - training
+      - validation
+      - dataset
+    Rates:
       type: object
-      description: |-
-        A field that a derived feature reads, and what training showed of it. If it is a feature too, that entry decides
-        which values are accepted.
+      description: What cut-offs and grades do to some scored rows.
       required:
-      - name
-      - type
+      - rows
       properties:
-        name:
-          type: string
-        type:
-          $ref: '#/components/schemas/RawType'
-        nullable:
-          type: boolean
-          description: Whether training had missing values.
-        min:
-          type:
-          - number
-          - 'null'
-          format: double
-        max:
-          type:
-          - number
-          - 'null'
-          format: double
-        percent:
-          type: boolean
-          description: Trained on percentages, held as fractions.
-        currency:
-          type:
-          - string
-          - 'null'
-          description: The currency that training's cells were written in. An amount in another is refused.
-        special:
+        rows:
+          $ref: '#/components/schemas/RatedRows'
+        cutoffs:
           type: array
           items:
-            type: number
-            format: double
-          description: Placeholders such as -999, which are null in an expression.
-        levels:
+            $ref: '#/components/schemas/CutoffPoint'
+          description: At about every 5% of the rows, from the strictest. Lists leave it out.
+        cutoff:
+          oneOf:
+          - $ref: '#/components/schemas/CutoffPoint'
+            description: At the model's own cut-off.
+          - type: 'null'
+        grades:
           type: array
           items:
-            type: string
-        rare_levels:
-          type: array
-          items:
-            type: string
-          description: Levels that under 10 training rows had, which a score key is never shown.
-        spellings:
-          type: object
-          description: Other ways in which training spelt a level.
-          additionalProperties:
-            type: array
-            items:
-              type: string
-          propertyNames:
-            type: string
-        day_first:
-          type:
-          - boolean
-          - 'null'
-          description: How to read a date such as 01/02/2024. Without this, such a date is refused.
-        day_numbers:
-          type: boolean
-          description: Training had a spreadsheet's day numbers, such as 45352, so those are read as dates too.
-      additionalProperties: false
+            $ref: '#/components/schemas/GradeTest'
     RawFile:
       type: string
       format: binary
       description: A table as CSV, JSON, NDJSON, Parquet, a workbook, or a SAS, SPSS or Stata file. It may be in a zip, gzip or zstd file.
-    RawType:
-      type: string
-      enum:
-      - number
-      - category
-      - date
     Reason:
       type: object
       required:
@@ -5197,6 +5445,26 @@ components:
           oneOf:
           - $ref: '#/components/schemas/CalibrateOptions'
             description: Moves the intercept until the mean probability on a dataset is its default rate, or another rate.
+          - type: 'null'
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: A dataset to measure the new version on, by id or name. By default it is measured on its parent's rows.
+        target:
+          type:
+          - string
+          - 'null'
+          description: The outcome's column in `dataset` and `calibrate`, where it is not the model's own target.
+        positive:
+          oneOf:
+          - $ref: '#/components/schemas/Labels'
+            description: The label, or labels, of that column that mean default.
+          - type: 'null'
+        negative:
+          oneOf:
+          - $ref: '#/components/schemas/Labels'
+            description: Those that mean repaid.
           - type: 'null'
         note:
           type:
@@ -5494,6 +5762,26 @@ components:
           items:
             $ref: '#/components/schemas/Column'
           description: In the file's order.
+    Target:
+      type: object
+      description: A column of outcomes, and what its labels mean.
+      required:
+      - column
+      - positive
+      - negative
+      properties:
+        column:
+          type: string
+        positive:
+          type: array
+          items:
+            type: string
+          description: The labels that are Y=1.
+        negative:
+          type: array
+          items:
+            type: string
+          description: The labels that are Y=0.
     TensorMetadata:
       type: object
       required:

@@ -45,8 +45,9 @@ mod scoring;
 mod evaluation;
 mod export;
 
-mod revision;
 mod train;
+
+mod revision;
 
 mod store;
 

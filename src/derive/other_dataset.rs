@@ -18,7 +18,8 @@ pub struct Recipe<'a> {
 
 impl<'a> From<&'a Model> for Recipe<'a> {
     fn from(model: &'a Model) -> Self {
-        Self { derived: &model.derived, filter: model.filter.as_deref(), missing_tokens: &model.missing_tokens }
+        let missing_tokens = &model.predictor.reading.missing_tokens;
+        Self { derived: &model.predictor.derived, filter: model.origin.filter.as_deref(), missing_tokens }
     }
 }
 

@@ -2,13 +2,13 @@
 
 use crate::base::Result;
 use crate::features::{Categories, Rows, SKIP};
-use crate::model::{FEWEST_ROWS_TO_SHOW, RawField, RawType};
+use crate::model::{FEWEST_ROWS_TO_SHOW, Field, FieldType};
 use crate::table::{ColumnType, DateForm, Table};
 
 /// `special` has the column's placeholders, which are no part of its range.
-pub fn describe(table: &Table, column: usize, rows: &Rows, special: Vec<f64>) -> Result<RawField> {
+pub fn describe(table: &Table, column: usize, rows: &Rows, special: Vec<f64>) -> Result<Field> {
     let about = &table.summary().columns[column];
-    let mut field = RawField { name: about.name.clone(), special, ..RawField::default() };
+    let mut field = Field { name: about.name.clone(), special, ..Field::default() };
     if about.kind == ColumnType::Text {
         add_levels(&mut field, &Categories::new(table, column)?, rows);
         return Ok(field);
@@ -28,16 +28,16 @@ pub fn describe(table: &Table, column: usize, rows: &Rows, special: Vec<f64>) ->
     }
     if about.kind == ColumnType::Date {
         let day_numbers = about.date_form == Some(DateForm::SpreadsheetDays);
-        return Ok(RawField { kind: RawType::Date, day_first: about.day_first, day_numbers, ..field });
+        return Ok(Field { kind: FieldType::Date, day_first: about.day_first, day_numbers, ..field });
     }
     if min <= max {
         field.min = Some(min);
         field.max = Some(max);
     }
-    Ok(RawField { percent: about.percent, currency: about.currency.clone(), ..field })
+    Ok(Field { percent: about.percent, currency: about.currency.clone(), ..field })
 }
 
-fn add_levels(field: &mut RawField, categories: &Categories, rows: &Rows) {
+fn add_levels(field: &mut Field, categories: &Categories, rows: &Rows) {
     let mut counts = vec![0; categories.levels.len() + 1];
     for (block, outcomes) in rows.outcomes.iter().enumerate() {
         let codes = categories.codes(block);
@@ -45,7 +45,7 @@ fn add_levels(field: &mut RawField, categories: &Categories, rows: &Rows) {
             counts[codes.get(row)] += u64::from(*outcome != SKIP);
         }
     }
-    field.kind = RawType::Category;
+    field.kind = FieldType::Category;
     field.nullable = counts[0] > 0;
     for (level, count) in categories.levels.iter().zip(&counts[1..]).filter(|(_, count)| **count > 0) {
         let name = &level.spellings[0];

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::book::Book;
-use super::outcomes::{classes, outcomes, weight_column};
+use super::{Choice, Loans, Outcome};
 use crate::base::{Budget, Control, Result, fail, quoted};
-use crate::derive::{self, Prepared, Wanted};
+use crate::derive::Prepared;
 use crate::features::{Rows, SKIP};
 use crate::model::{Calibration, Model};
 use crate::scoring::{Scorer, sigmoid};
@@ -27,8 +27,10 @@ pub struct CalibrateOptions {
     pub sampled: Option<bool>,
 }
 
+/// The shift of a rounded scorecard is a whole number of points.
 pub fn calibrate(
     model: &Model,
+    outcome: Option<Outcome>,
     table: &Table,
     options: &CalibrateOptions,
     memory: &Budget,
@@ -37,26 +39,19 @@ pub fn calibrate(
     if options.rate.is_some_and(|rate| !(rate > 0.0 && rate < 1.0)) {
         fail!(InvalidOptions, "calibrate: rate must be between 0 and 1, such as 0.03 for 3%");
     }
-    let columns = [model.target.as_deref(), weight_column(model)].into_iter().flatten().collect();
-    let wanted = Wanted { columns, filter: options.filter.as_deref() };
-    let mut derived_memory = memory.empty_reservation();
-    let prepared = derive::prepare(table, model.into(), &wanted, |bytes| derived_memory.grow_to(bytes), control)?;
-    let Prepared { table, condition, notes, .. } = prepared.require_rows()?;
-    let table = &table;
-    let _memory = memory.reserve(table.summary().rows * Book::bytes_per_row(model))?;
-    let labelled = match &model.target {
-        Some(target) => outcomes(table, target, classes(model).as_ref(), weight_column(model))?,
-        None => None,
-    };
-    let book = Book::new(model, &Scorer::new(model)?, table, labelled, options.sampled, control)?;
+    let choice = Choice { outcome, filter: options.filter.as_deref(), sampled: options.sampled, also_reads: None };
+    let mut memory = memory.reserve(table.summary().rows * Loans::bytes_per_row(model))?;
+    let Prepared { table, condition, notes, .. } =
+        choice.prepare(model, table, &mut memory, control)?.require_rows()?;
+    let loans = Loans::chosen(model, table, &choice)?;
+    let book = Book::new(&Scorer::new(model)?, &loans, control)?;
     // A default rate is known only for the rows with an outcome, so only their probabilities can be held to it.
-    let (rows, rate) = match (options.rate, &book.labelled) {
-        (Some(rate), _) => (&book.applicants, rate),
-        (None, Some(labelled)) if labelled.counts.has_both() => {
-            (labelled, book.population_rate().unwrap_or(labelled.totals.rate()))
-        }
-        (None, _) => {
-            let target = model.target.as_deref().map_or("a target".into(), quoted);
+    let labelled = &loans.labelled;
+    let (rows, mut rate) = match options.rate {
+        Some(rate) => (&*book.applicants, rate),
+        None if labelled.counts.has_both() => (labelled, loans.population_rate().unwrap_or(labelled.totals.rate())),
+        None => {
+            let target = choice.outcome.map_or("a target".into(), |outcome| quoted(outcome.column));
             fail!(
                 InvalidTarget,
                 "calibrate: the dataset needs {target} with rows of both classes; or give the rate to reach"
@@ -66,7 +61,12 @@ pub fn calibrate(
     if rows.count() == 0 {
         fail!(InvalidColumn, "calibrate: the dataset has no row with a weight above 0");
     }
-    let shift = solve_shift(&book, rows, rate, control)?;
+    let mut shift = solve_shift(&book, rows, rate, control)?;
+    if let Some(scale) = model.predictor.terms.scorecard().and_then(|scorecard| scorecard.rounded_on) {
+        shift = (shift * scale.factor()).round() / scale.factor() + 0.0;
+        let sums = Sums::at(shift, &book, rows);
+        rate = sums.probability / sums.weight;
+    }
     Ok(Calibration { dataset: options.dataset.clone(), rows: rows.count(), rate, shift, filter: condition, notes })
 }
 
@@ -110,7 +110,7 @@ impl Sums {
             let mut sums = Self::default();
             for row in (0..outcomes.len()).filter(|row| outcomes[*row] != SKIP) {
                 let weight = book.applicants.weight(block, row);
-                let probability = sigmoid(book.scored.log_odds[block][row] + shift);
+                let probability = sigmoid(book.log_odds[block][row] + shift);
                 sums.add(&Self {
                     weight,
                     probability: weight * probability,

@@ -32,6 +32,17 @@ pub fn drift(scorer: &Scorer, baseline: &Baseline, counts: &[f64], rows: u64) ->
     Drift { rows, refused, score, features }
 }
 
+/// Whether one model's counts can be read as the other's. A recalibration moves all of the score's edges alike.
+pub fn have_the_same_bands(first: &Scorer, second: &Scorer) -> bool {
+    let (Some(ours), Some(theirs)) = (&first.baseline, &second.baseline) else { return false };
+    let are_alike = |(a, b): (&Bands, &Bands)| a.edges == b.edges && a.groups == b.groups;
+    let shifts: Vec<_> = ours.score.edges.iter().zip(&theirs.score.edges).map(|(a, b)| a - b).collect();
+    first.features.iter().map(|feature| &feature.name).eq(second.features.iter().map(|feature| &feature.name))
+        && ours.features.iter().zip(&theirs.features).all(are_alike)
+        && ours.score.edges.len() == theirs.score.edges.len()
+        && shifts.iter().all(|shift| (shift - shifts[0]).abs() < 1e-9)
+}
+
 /// The index of some counts, unless they come from too few rows to tell.
 pub fn stability_index(counts: &[f64], rows: u64, training: &Bands) -> Option<f64> {
     let total: f64 = counts.iter().sum();

@@ -4,14 +4,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::book::Book;
-use super::outcomes::{classes, outcomes, weight_column};
 use super::segments::{Period, Segmentation};
-use super::{Ranking, backtest, drift, paired_test};
+use super::{Choice, Loans, Outcome, Ranking, drift, paired_test};
 use crate::base::{Budget, Control, Reservation, Result, counted, fail, listed, quoted};
 use crate::cell::fold;
-use crate::derive::{self, Prepared, Recipe, Wanted};
-use crate::features::{Classes, Rows};
-use crate::model::{Comparison, Evaluation, FEWEST_ROWS_TO_SHOW, Model, Warning, WarningCode};
+use crate::derive::Prepared;
+use crate::features::Classes;
+use crate::model::{Comparison, Evaluation, FEWEST_ROWS_TO_SHOW, Model, RatedRows, Warning};
 use crate::scoring::{Scorer, score_table};
 use crate::table::Table;
 
@@ -62,27 +61,45 @@ impl<'a> EvaluationRequest<'a> {
     /// The first of the models that names a target, which an imported one may not.
     fn first_fitted(&self) -> Option<&'a Model> {
         let mut models = [Some(self.own), self.against].into_iter().flatten().map(|contender| contender.model);
-        models.find(|model| model.target.is_some())
+        models.find(|model| model.origin.target.is_some())
+    }
+
+    /// The outcome that is measured is the caller's, or else that of the first model that names one.
+    fn choice(&self) -> Choice<'a> {
+        let options = self.options;
+        let own = self.first_fitted().and_then(|model| model.origin.target.as_ref());
+        let outcome =
+            Outcome::asked(own, options.target.as_deref(), Classes { positive: Vec::new(), negative: Vec::new() });
+        Choice {
+            outcome,
+            filter: options.filter.as_deref(),
+            sampled: options.sampled,
+            also_reads: options.by.as_deref(),
+        }
     }
 }
 
 pub fn evaluate(request: &EvaluationRequest, memory: &Budget, control: &Control) -> Result<Evaluation> {
-    let mut derived_memory = memory.empty_reservation();
-    let prepared = prepare(request, &mut derived_memory, control)?;
+    let model = request.own.model;
     let books = 1 + u64::from(request.against.is_some()) + u64::from(request.options.by.is_some());
-    let _memory = memory.reserve(request.table.summary().rows * Book::bytes_per_row(request.own.model) * books)?;
-    let mut evaluation = measure(&EvaluationRequest { table: &prepared.table, ..*request }, prepared.rows, control)?;
-    evaluation.notes.extend(prepared.notes);
+    let mut memory = memory.reserve(request.table.summary().rows * Loans::bytes_per_row(model) * books)?;
+    let choice = request.choice();
+    let Prepared { table, rows, notes, .. } = prepare(request, &choice, &mut memory, control)?;
+    let loans = Loans::chosen(model, table, &choice)?;
+    let mut evaluation = back_test(request, &loans, choice.outcome.as_ref(), rows, control)?;
+    evaluation.notes.extend(notes);
     Ok(evaluation)
 }
 
-/// Gives the table the fit's derived target and row filter.
-fn prepare(request: &EvaluationRequest, memory: &mut Reservation, control: &Control) -> Result<Prepared> {
+fn prepare(
+    request: &EvaluationRequest,
+    choice: &Choice,
+    memory: &mut Reservation,
+    control: &Control,
+) -> Result<Prepared> {
     let options = request.options;
-    let columns = [Target::of(request).name, weight_column(request.own.model), options.by.as_deref()];
-    let wanted = Wanted { columns: columns.into_iter().flatten().collect(), filter: options.filter.as_deref() };
-    let recipe = Recipe::from(request.first_fitted().unwrap_or(request.own.model));
-    let mut prepared = derive::prepare(request.table, recipe, &wanted, |bytes| memory.grow_to(bytes), control)?;
+    let mut prepared =
+        choice.prepare(request.first_fitted().unwrap_or(request.own.model), request.table, memory, control)?;
     if request.pools_small_segments && options.filter.is_some() {
         let left_out = request.table.summary().rows - prepared.rows;
         if left_out > 0 && left_out.min(prepared.rows) < FEWEST_ROWS_TO_SHOW {
@@ -100,158 +117,126 @@ fn prepare(request: &EvaluationRequest, memory: &mut Reservation, control: &Cont
 }
 
 /// `rows` are those that the table's filter keeps.
-fn measure(request: &EvaluationRequest, rows: u64, control: &Control) -> Result<Evaluation> {
-    let EvaluationRequest { own, table, options, .. } = *request;
+fn back_test(
+    request: &EvaluationRequest,
+    loans: &Loans,
+    outcome: Option<&Outcome>,
+    rows: u64,
+    control: &Control,
+) -> Result<Evaluation> {
+    let EvaluationRequest { own, options, .. } = *request;
     let segmentation = match (&options.by, options.period) {
-        (Some(by), period) => Some(Segmentation::new(table, by, period)?),
+        (Some(by), period) => Some(Segmentation::new(&loans.table, by, period)?),
         (None, None) => None,
         (None, Some(_)) => fail!(InvalidOptions, "period needs by, which names the column of dates"),
     };
 
-    let target = Target::of(request);
-    let labelled = match target.name {
-        Some(name) => outcomes(table, name, target.classes.as_ref(), weight_column(own.model))?,
-        None => None,
-    };
-    let has_target = labelled.is_some();
-    let book = Book::new(own.model, own.scorer, table, labelled, options.sampled, control)?;
+    let book = Book::new(own.scorer, loans, control)?;
+    let sums = &book.measured.sums;
+    let rates = book.measured.rates(RatedRows::Dataset, &own.model.policy);
+    let baseline = own.scorer.baseline.as_ref();
     let mut evaluation = Evaluation {
         dataset: options.dataset.clone(),
         rows,
-        rows_unseen: book.scored.rows_unseen,
-        sampled: own.model.known_sampling().map(|_| book.sampling.is_some()),
-        drift: own
-            .scorer
-            .baseline
-            .as_ref()
-            .map(|baseline| drift(own.scorer, baseline, &book.scored.counts, book.applicants.count())),
-        grades: backtest::grades(&own.scorer.grades, &book),
+        rows_unseen: sums.rows_unseen,
+        sampled: own.model.origin.sampling.map(|_| loans.sampling.is_some()),
+        metrics: book.measured.metrics(),
+        drift: baseline.map(|baseline| drift(own.scorer, baseline, &sums.counts, book.applicants.count())),
+        cutoffs: rates.cutoffs,
+        cutoff: rates.cutoff,
+        grades: if loans.has_outcomes() { rates.grades } else { Vec::new() },
         by: options.by.clone(),
         warnings: warnings(request),
         ..Evaluation::default()
     };
 
-    let ranked = book.labelled.as_ref().unwrap_or(&book.applicants);
-    let ranking = Ranking::new(&book.scored.log_odds, ranked);
-    evaluation.cutoffs = ranking.cutoffs(book.sampling, book.labelled.is_some());
-    if book.labelled.is_some() && ranked.counts.has_both() {
-        add_metrics(&mut evaluation, request, &book, ranked, &ranking, control)?;
+    if evaluation.metrics.is_some() {
+        leave_out_skipped_rows(&mut evaluation, own.scorer, loans, control)?;
         if let Some(other) = request.against {
-            target.check_comparable(other, &mut evaluation.notes)?;
-            evaluation.against = Some(compare(other, table, &book, ranked, &ranking, control)?);
+            check_comparable(outcome, other, &mut evaluation.notes)?;
+            evaluation.against = Some(compare(other, &book, control)?);
         }
     } else if request.against.is_some() || options.target.is_some() {
-        fail!(InvalidTarget, "there are no outcomes to measure against: {}", target.why_unusable(has_target));
+        fail!(InvalidTarget, "there are no outcomes to measure against: {}", why_unusable(outcome, loans));
     } else {
-        evaluation.notes.push(format!("no metrics: {}", target.why_unusable(has_target)));
+        evaluation.notes.push(format!("no metrics: {}", why_unusable(outcome, loans)));
     }
-    drop(ranking);
 
     if let Some(mut segmentation) = segmentation {
         if request.pools_small_segments {
-            segmentation.pool_small(ranked);
+            segmentation.pool_small(if loans.has_outcomes() { &loans.labelled } else { &book.applicants });
         }
         evaluation.segments = segmentation.measure(own.scorer, &book, control)?;
     }
     Ok(evaluation)
 }
 
-fn add_metrics(
+/// Says how many rows the metrics leave out, and takes those from their count of unseen rows.
+fn leave_out_skipped_rows(
     evaluation: &mut Evaluation,
-    request: &EvaluationRequest,
-    book: &Book,
-    labelled: &Rows,
-    ranking: &Ranking,
+    scorer: &Scorer,
+    loans: &Loans,
     control: &Control,
 ) -> Result<()> {
-    let mut rows_unseen = book.scored.rows_unseen;
-    let skipped = evaluation.rows - labelled.count();
-    if skipped > 0 {
-        evaluation.notes.push(format!(
-            "the metrics leave out {} with no outcome, another label or no weight",
-            counted(skipped, "row")
-        ));
-        if rows_unseen > 0 {
-            rows_unseen = score_table(request.own.scorer, request.table, labelled, false, control)?.rows_unseen;
-        }
+    let skipped = evaluation.rows - loans.labelled.count();
+    if skipped == 0 {
+        return Ok(());
     }
-    evaluation.metrics = Some(ranking.metrics(book.population_rate(), rows_unseen));
+    let skipped = counted(skipped, "row");
+    evaluation.notes.push(format!("the metrics leave out {skipped} with no outcome, another label or no weight"));
+    if let Some(metrics) = evaluation.metrics.as_mut().filter(|metrics| metrics.rows_unseen > 0) {
+        metrics.rows_unseen = score_table(scorer, &loans.table, &loans.labelled, control)?.rows_unseen;
+    }
     Ok(())
 }
 
-fn compare(
-    other: Contender,
-    table: &Table,
-    book: &Book,
-    labelled: &Rows,
-    ours: &Ranking,
-    control: &Control,
-) -> Result<Comparison> {
-    let scored = score_table(other.scorer, table, labelled, false, control)?;
+fn compare(other: Contender, book: &Book, control: &Control) -> Result<Comparison> {
+    let labelled = &book.loans.labelled;
+    let scored = score_table(other.scorer, &book.loans.table, labelled, control)?;
     let theirs = Ranking::new(&scored.log_odds, labelled);
     Ok(Comparison {
         model: other.name.into(),
         version: other.version,
-        metrics: theirs.metrics(book.population_rate(), scored.rows_unseen),
-        delong: paired_test([&book.scored.log_odds, &scored.log_odds], [ours, &theirs], labelled),
+        metrics: theirs.metrics(book.loans.population_rate(), scored.rows_unseen),
+        delong: paired_test([&book.log_odds, &scored.log_odds], [&book.measured.ranking, &theirs], labelled),
     })
 }
 
 fn warnings(request: &EvaluationRequest) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    for Contender { name, version, model, .. } in [Some(request.own), request.against].into_iter().flatten() {
-        if model.dataset.as_ref().is_some_and(|id| request.copies.contains(id)) {
-            let message = format!(
-                "{name}@{version} was fitted on this dataset, so these figures flatter it. Evaluate it on rows that it has not seen."
-            );
-            warnings.push(Warning { code: WarningCode::TrainingRows, features: Vec::new(), message });
-        }
-    }
-    warnings
+    let contenders = [Some(request.own), request.against].into_iter().flatten();
+    let flattered = |Contender { name, version, model, .. }| {
+        Warning::training_rows(&format!("{name}@{version}"), &model.origin, request.copies)
+    };
+    contenders.filter_map(flattered).collect()
 }
 
-/// The outcome that is measured: the caller's, or else that of the first model that was fitted here.
-struct Target<'a> {
-    name: Option<&'a str>,
-    classes: Option<Classes>,
+fn why_unusable(outcome: Option<&Outcome>, loans: &Loans) -> String {
+    let Some(outcome) = outcome else { return "the model names no target, so give one as target".into() };
+    let name = quoted(outcome.column);
+    let Classes { positive, negative } = &outcome.classes;
+    if loans.target.is_none() {
+        format!("the dataset has no column {name}")
+    } else if outcome.knows_both_classes() {
+        format!("target {name} needs rows with {} and rows with {}", listed(positive), listed(negative))
+    } else {
+        format!("target {name} needs rows of both classes")
+    }
 }
 
-impl<'a> Target<'a> {
-    fn of(request: &EvaluationRequest<'a>) -> Self {
-        let fitted = request.first_fitted();
-        let own_name = fitted.and_then(|model| model.target.as_deref());
-        Self { name: request.options.target.as_deref().or(own_name), classes: fitted.and_then(classes) }
+fn check_comparable(outcome: Option<&Outcome>, other: Contender, notes: &mut Vec<String>) -> Result<()> {
+    let (Some(ours), Some(theirs)) = (outcome, &other.model.origin.target) else { return Ok(()) };
+    if ours.classes.reverses(&theirs.positive) {
+        fail!(
+            InvalidOptions,
+            "against: the two models take opposite labels as default, so their scores cannot be compared"
+        );
     }
-
-    fn why_unusable(&self, is_in_dataset: bool) -> String {
-        let Some(name) = self.name.map(quoted) else {
-            return "the model names no target, so give one as target".into();
-        };
-        match &self.classes {
-            _ if !is_in_dataset => format!("the dataset has no column {name}"),
-            Some(Classes { positive, negative }) => {
-                format!("target {name} needs rows with {} and rows with {}", listed(positive), listed(negative))
-            }
-            None => format!("target {name} needs rows of both classes"),
-        }
+    if fold(ours.column) != fold(&theirs.column) {
+        notes.push(format!(
+            "the other model was fitted to {}, and is measured here on {}",
+            quoted(&theirs.column),
+            quoted(ours.column)
+        ));
     }
-
-    fn check_comparable(&self, other: Contender, notes: &mut Vec<String>) -> Result<()> {
-        if self.classes.as_ref().is_some_and(|classes| classes.reverses(&other.model.positive)) {
-            fail!(
-                InvalidOptions,
-                "against: the two models take opposite labels as default, so their scores cannot be compared"
-            );
-        }
-        if let (Some(ours), Some(theirs)) = (self.name, &other.model.target)
-            && fold(ours) != fold(theirs)
-        {
-            notes.push(format!(
-                "the other model was fitted to {}, and is measured here on {}",
-                quoted(theirs),
-                quoted(ours)
-            ));
-        }
-        Ok(())
-    }
+    Ok(())
 }

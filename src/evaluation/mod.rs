@@ -1,22 +1,25 @@
 //! What scores show: metrics, back-tests, drift and calibration.
 
-mod backtest;
 mod bands;
+pub mod baseline;
 mod book;
 mod calibrate;
+mod cohort;
 mod drift;
 mod evaluate;
-mod jeffreys;
-mod outcomes;
+mod loans;
+mod measure;
 mod paired;
 mod ranking;
+mod rates;
 mod segments;
 mod sorted;
 
 pub use bands::{WeightedValue, decile_edges, pool_levels};
 pub use calibrate::{CalibrateOptions, calibrate};
-pub use drift::{drift, stability_index};
+pub use drift::{drift, have_the_same_bands, stability_index};
 pub use evaluate::{Contender, EvaluateOptions, EvaluationRequest, evaluate};
-pub use outcomes::outcomes;
+pub use loans::{Choice, Loans, Outcome};
+pub use measure::{BLOCKS_AT_ONCE, Measured, measure};
 pub use paired::paired_test;
-pub use ranking::{Ranking, RankingBuilder};
+pub use ranking::Ranking;

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::sorted::{Errors, SortedScores, UnsortedScores};
-use crate::base::{sortable, unsortable};
+use crate::base::unsortable;
 use crate::features::{BAD, ByClass, GOOD, Rows, Totals};
 use crate::model::{Decile, Metrics, RocPoint, Z_95};
 use crate::scoring::{Scores, sigmoid};
@@ -14,6 +14,8 @@ const ROC_STEPS: usize = 20;
 pub struct Ranking {
     pub(super) goods: SortedScores,
     pub(super) bads: SortedScores,
+    /// The rows without an outcome.
+    pub(super) undecided: SortedScores,
 }
 
 struct Discrimination {
@@ -34,30 +36,35 @@ pub struct RankingBuilder<'a> {
     rows: &'a Rows,
     goods: UnsortedScores,
     bads: UnsortedScores,
+    undecided: Option<(&'a Rows, UnsortedScores)>,
 }
 
 impl<'a> RankingBuilder<'a> {
-    /// Metrics need rows of both classes. Cut-offs do not.
-    pub fn new(rows: &'a Rows) -> Self {
-        Self { rows, goods: UnsortedScores::new(rows, GOOD), bads: UnsortedScores::new(rows, BAD) }
+    pub fn new(rows: &'a Rows, undecided: Option<&'a Rows>) -> Self {
+        let undecided = undecided.map(|rows| (rows, UnsortedScores::new(rows, GOOD)));
+        Self { rows, goods: UnsortedScores::new(rows, GOOD), bads: UnsortedScores::new(rows, BAD), undecided }
     }
 
     /// `scores` are those of the blocks from `first_block` on.
     pub fn add(&mut self, first_block: usize, scores: &Scores) {
-        let Self { rows, goods, bads } = self;
+        let Self { rows, goods, bads, undecided } = self;
         rayon::join(|| goods.add(rows, first_block, scores), || bads.add(rows, first_block, scores));
+        if let Some((rows, unsorted)) = undecided {
+            unsorted.add(rows, first_block, scores);
+        }
     }
 
     pub fn finish(self) -> Ranking {
         let (goods, bads) = rayon::join(|| self.goods.sort(), || self.bads.sort());
-        Ranking { goods, bads }
+        let undecided = self.undecided.map(|(_, unsorted)| unsorted.sort()).unwrap_or_default();
+        Ranking { goods, bads, undecided }
     }
 }
 
 impl Ranking {
     /// Metrics need rows of both classes. Cut-offs do not.
     pub fn new(scores: &Scores, rows: &Rows) -> Self {
-        let mut builder = RankingBuilder::new(rows);
+        let mut builder = RankingBuilder::new(rows, None);
         builder.add(0, scores);
         builder.finish()
     }
@@ -66,15 +73,9 @@ impl Ranking {
         self.discrimination().auc
     }
 
-    /// The goods and bads whose log-odds are less than these.
-    pub fn below(&self, log_odds: f64) -> Totals {
-        let key = sortable(log_odds);
-        Totals { goods: self.goods.below(key), bads: self.bads.below(key) }
-    }
-
     /// With `rate`, the classes are weighted to that default rate.
     pub fn metrics(&self, rate: Option<f64>, rows_unseen: u64) -> Metrics {
-        let Self { goods, bads } = self;
+        let Self { goods, bads, .. } = self;
         let total = goods.total() + bads.total();
         let class_weights = match rate {
             Some(rate) => ByClass { goods: (1.0 - rate) * total / goods.total(), bads: rate * total / bads.total() },
@@ -93,8 +94,8 @@ impl Ranking {
             auc_interval: auc_std_error.map(|error| [(auc - Z_95 * error).max(0.0), (auc + Z_95 * error).min(1.0)]),
             gini: 2.0 * auc - 1.0,
             ks,
-            brier: squares / total,
-            log_loss: (losses / total).min(f64::MAX),
+            brier: Some(squares / total),
+            log_loss: Some((losses / total).min(f64::MAX)),
             rows: (goods.keys.len() + bads.keys.len()) as u64,
             positives: bads.keys.len() as u64,
             rows_unseen,
@@ -105,7 +106,7 @@ impl Ranking {
 
     /// Walks up through the bads' distinct scores. The goods between two of them all have the same placement.
     fn discrimination(&self) -> Discrimination {
-        let Self { goods, bads } = self;
+        let Self { goods, bads, .. } = self;
         let totals = Totals { goods: goods.total(), bads: bads.total() };
         let mut auc = 0.0;
         let mut ks = 0f64;
@@ -159,7 +160,7 @@ impl Ranking {
 
     /// The rows from the key `low`, up to but not including `high`.
     fn decile(&self, low: i64, high: i64, class_weights: ByClass<f64>) -> DecileSums {
-        let Self { goods, bads } = self;
+        let Self { goods, bads, .. } = self;
         DecileSums {
             totals: Totals {
                 goods: class_weights.goods * (goods.below(high) - goods.below(low)),
@@ -265,8 +266,8 @@ mod tests {
             (found.auc, mean(own[1].iter().copied())),
             (found.auc_std_error.unwrap(), (variance_of_mean(&own[0]) + variance_of_mean(&own[1])).sqrt()),
             (found.ks, a.iter().map(|cut| (share(GOOD, *cut) - share(BAD, *cut)).abs()).fold(0.0, f64::max)),
-            (found.brier, mean(misses().map(|miss| miss * miss))),
-            (found.log_loss, mean(misses().map(|miss| -(1.0 - miss).ln()))),
+            (found.brier.unwrap(), mean(misses().map(|miss| miss * miss))),
+            (found.log_loss.unwrap(), mean(misses().map(|miss| -(1.0 - miss).ln()))),
             (
                 found.calibration.iter().map(|each| each.count * each.predicted).sum::<f64>() / y.len() as f64,
                 mean(a.iter().map(|score| sigmoid(*score))),

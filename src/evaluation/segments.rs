@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Ranking;
-use super::backtest::Cohort;
 use super::book::Book;
+use super::cohort::Cohort;
 use super::drift::stability_index;
 use crate::base::{Control, Result, fail, listed, quoted};
 use crate::cell::fold;
@@ -210,7 +210,7 @@ impl Gathered {
         if book.applicants.outcomes[block][row] == SKIP {
             return;
         }
-        let log_odds = book.scored.log_odds[block][row];
+        let log_odds = book.log_odds[block][row];
         let probability = sigmoid(log_odds);
         let weight = book.applicants.weight(block, row);
         self.applicants += 1;
@@ -221,11 +221,11 @@ impl Gathered {
             self.approved += weight;
         }
 
-        let Some(labelled) = &book.labelled else { return };
+        let labelled = &book.loans.labelled;
         let outcome = labelled.outcomes[block][row];
         if outcome != SKIP {
             let frequency = labelled.weight(block, row);
-            self.cohort.add(log_odds, probability, outcome, frequency, book.sampling);
+            self.cohort.add(log_odds, probability, outcome, frequency, book.loans.sampling);
             self.log_odds.push(log_odds);
             self.outcomes.push(outcome);
             if labelled.is_weighted() {
@@ -238,15 +238,15 @@ impl Gathered {
         let cohort = self.cohort;
         let weights = (!self.weights.is_empty()).then(|| Arc::new(vec![self.weights]));
         let rows = Rows::new(vec![self.outcomes], weights);
-        let has_outcomes = book.labelled.is_some();
+        let has_outcomes = book.loans.has_outcomes();
         Segment {
             name: name.into(),
             rows: if has_outcomes { cohort.totals.sum() } else { self.weight },
             defaults: has_outcomes.then_some(cohort.totals.bads),
-            observed: cohort.observed(book.sampling),
-            predicted: cohort.predicted(book.sampling).unwrap_or(self.probability_sum / self.weight),
+            observed: cohort.observed(book.loans.sampling),
+            predicted: cohort.predicted(book.loans.sampling).unwrap_or(self.probability_sum / self.weight),
             auc: rows.counts.has_both().then(|| Ranking::new(&vec![self.log_odds], &rows).auc()),
-            p_value: cohort.p_value(book.sampling),
+            p_value: cohort.p_value(book.loans.sampling),
             psi: scorer
                 .baseline
                 .as_ref()

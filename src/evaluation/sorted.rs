@@ -5,6 +5,7 @@ use crate::base::{sortable, unsortable};
 use crate::features::Rows;
 use crate::solver::kernels::link;
 
+#[derive(Default)]
 pub struct SortedScores {
     /// The log-odds, as whole numbers that sort alike.
     pub keys: Vec<i64>,
@@ -92,6 +93,12 @@ impl SortedScores {
 
     fn position(&self, key: i64) -> usize {
         self.keys.partition_point(|each| *each < key)
+    }
+
+    /// The log-odds and weight of each row from the key `low`, up to but not including `high`.
+    pub fn between(&self, low: i64, high: i64) -> impl Iterator<Item = (f64, f64)> {
+        let row = |at: usize| (unsortable(self.keys[at]), self.before(at + 1) - self.before(at));
+        (self.position(low)..self.position(high)).map(row)
     }
 
     /// The share of this class below `key`, with ties as one half.

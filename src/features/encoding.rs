@@ -36,6 +36,10 @@ pub enum Encoding {
 }
 
 impl Encoding {
+    pub fn is_used(&self) -> bool {
+        !matches!(self, Self::Unused(_))
+    }
+
     /// The goods and bads by code, of the `rows` that the encoding was learnt from.
     pub fn level_totals(&self, categories: &Categories, rows: &Rows) -> Cow<'_, [Totals]> {
         match self {
@@ -86,7 +90,12 @@ impl<'a> Learnt<'a> {
 
     /// Those that are features of the model, in its order.
     pub fn used(&self) -> impl Iterator<Item = (&Variable<'a>, &Encoding)> {
-        self.each().filter(|(_, encoding)| !matches!(encoding, Encoding::Unused(_)))
+        self.each().filter(|(_, encoding)| encoding.is_used())
+    }
+
+    /// Whether `max_features` left some out.
+    pub fn was_selected(&self) -> bool {
+        self.encodings.iter().any(|encoding| matches!(encoding, Encoding::Unused(DropReason::NotSelected)))
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Rows {
     pub counts: ByClass<u64>,
     /// Their weight.
     pub totals: Totals,
+    /// Whether each weight counts loans of their own, which a split may part.
+    pub are_counts: bool,
 }
 
 impl Rows {
@@ -35,7 +37,7 @@ impl Rows {
             None => counts.map(|count| count as f64),
             Some(weights) => classes.map(|class| weigh_class(&outcomes, weights, class)),
         };
-        Self { outcomes, weights, counts, totals }
+        Self { outcomes, weights, counts, totals, are_counts: false }
     }
 
     /// A table's rows, with the outcomes that `of_block` gives. Those that its filter leaves out are skipped.
@@ -78,6 +80,24 @@ impl Rows {
             rows_before += weights.len();
         }
         Ok(Self::new(self.outcomes, Some(Arc::new(weights))))
+    }
+
+    /// The table's other rows, which have no outcome, as if they were goods. `None` if there are none with a weight.
+    pub fn others(&self, table: &Table, weight: Option<usize>) -> Option<Self> {
+        if self.count() == table.summary().rows {
+            return None;
+        }
+        let without_outcome = |block: usize, row: usize| self.outcomes[block][row] == SKIP;
+        let mut others = Self::unlabelled(table).filter(without_outcome);
+        if let Some(column) = weight {
+            let mut weights = vec![Vec::new(); table.blocks()];
+            for (block, weights) in weights.iter_mut().enumerate() {
+                table.numbers(block, column).decode(weights);
+            }
+            let outcomes = others.filter(|block, row| weights[block][row] > 0.0).outcomes;
+            others = Self::new(outcomes, Some(Arc::new(weights)));
+        }
+        (others.count() > 0).then_some(others)
     }
 
     /// The same rows, with each class's weights multiplied by its factor.
@@ -188,7 +208,8 @@ impl Rows {
                 .map(|(row, outcome)| std::hint::select_unpredictable(keep(block, row), *outcome, SKIP))
                 .collect()
         };
-        Self::new(self.outcomes.par_iter().enumerate().map(block).collect(), self.weights.clone())
+        let outcomes = self.outcomes.par_iter().enumerate().map(block).collect();
+        Self { are_counts: self.are_counts, ..Self::new(outcomes, self.weights.clone()) }
     }
 
     /// Up to `size` rows as (block, row), spread over the whole table.

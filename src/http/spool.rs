@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use axum::body::{Bytes, HttpBody};
 use axum::extract::Request;
+use axum::http::HeaderMap;
 use axum::http::header::CONTENT_TYPE;
 use futures_util::future::{Either, maybe_done};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
@@ -32,6 +33,11 @@ pub struct Received<T> {
     pub result: T,
     /// Of the file's bytes. Only an upload has one.
     pub sha256: Option<String>,
+}
+
+/// `None` unless the body is a multipart form.
+pub fn form_boundary(headers: &HeaderMap) -> Option<String> {
+    multer::parse_boundary(headers.get(CONTENT_TYPE)?.to_str().ok()?).ok()
 }
 
 /// Receives the request's file, and runs `work` on it in `lane`. The work may begin while the file arrives. If it fails
@@ -113,8 +119,7 @@ impl Spool {
     }
 
     async fn write_request(&self, request: Request, digest: Option<Sha256>) -> Result<Option<Sha256>> {
-        let content_type = request.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        let boundary = content_type.and_then(|text| multer::parse_boundary(text).ok());
+        let boundary = form_boundary(request.headers());
         let framing = if boundary.is_some() { FRAMING_BYTES as u64 } else { 0 };
         self.task.allowance().check(request.body().size_hint().lower().saturating_sub(framing))?;
 

@@ -1,4 +1,4 @@
-//! A model as it is stored, shown and exported.
+//! The JSON of a model, as it is stored, shown and exported. It is a view of the model's parts.
 
 use std::ops::Not;
 
@@ -6,31 +6,19 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Baseline, Calibration, Card, Coefficient, Curve, Dropped, Estimate, Feature, Fit, FitMetrics, Grade, Pair, Points,
-    Sampling, Warning, WarningCode,
+    Baseline, Calibration, Card, Coefficient, Correlations, Curve, Derived, Dropped, Estimate, FeatureFigures, Field,
+    Fit, FitMetrics, Grade, Means, MeasuredOn, Measurements, Model, Origin, Pair, Points, Policy, Predictor, Rates,
+    Reading, Sampling, Scorecard, Target, Terms, Unseen, Warning,
 };
+use crate::base::{Result, fail};
 use crate::cell::decimal::Mark;
-
-/// The version of this document's layout.
-pub const FORMAT: u32 = 2;
-
-/// A model in the registry.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Version {
-    pub name: String,
-    pub version: i64,
-    pub aliases: Vec<String>,
-    /// RFC 3339.
-    pub created_at: String,
-    #[serde(flatten)]
-    pub model: Model,
-}
 
 /// A fitted or imported model. Only `intercept` and `coefficients` are needed in an import.
 // The fingerprint covers every field that is written. So a new field must be left out when it is empty, or stored
 // models would no longer match their fingerprints.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-pub struct Model {
+#[schema(as = Model)]
+pub struct Document {
     /// The version of this document's layout.
     #[serde(default)]
     pub format: u32,
@@ -74,12 +62,16 @@ pub struct Model {
     /// A number such as -1 or 9999999 that lies outside the training range counts as unseen.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub screens_placeholders: bool,
+    /// Ranges are not rounded, and a single-precision tensor is widened as it is. It comes from format 1.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub exact_numbers: bool,
     /// The fields that the fit worked out from others. Callers do not send them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub derived: Vec<super::Derived>,
-    /// The raw fields that the derived features read.
+    pub derived: Vec<Derived>,
+    /// The raw fields that the derived features read. For one that is a feature too, that entry decides which values
+    /// are accepted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub inputs: Vec<super::RawField>,
+    pub inputs: Vec<Field>,
     /// The condition that chose the training rows.
     #[serde(default, rename = "where", skip_serializing_if = "Option::is_none")]
     pub filter: Option<String>,
@@ -96,6 +88,9 @@ pub struct Model {
     /// The mean log-odds of the training rows, from which contributions are measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean_log_odds: Option<f64>,
+    /// What a score is summed from, where that differs from `mean_log_odds` and each `mean_effect`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub centres: Option<Means>,
     /// The scale of `score`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub points: Option<Points>,
@@ -111,6 +106,9 @@ pub struct Model {
     /// Each bin's points are whole, and the probability is the one that their sum gives.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub whole_points: bool,
+    /// The `(base)` row of a table of points. The score is this and its bins' points.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_points: Option<f64>,
     /// A prediction gets the first grade whose bound its probability is under.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub grades: Vec<Grade>,
@@ -120,7 +118,7 @@ pub struct Model {
     /// For a fit with a `population_rate`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sampling: Option<Sampling>,
-    /// The latest recalibration. `fit` and `metrics` describe the model before any.
+    /// The latest recalibration. `fit` describes the model before any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calibration: Option<Calibration>,
     /// How the fit went.
@@ -129,48 +127,205 @@ pub struct Model {
     /// How well the model predicts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metrics: Option<FitMetrics>,
+    /// The rows of a revision's or an import's `dataset`. They then stand in for the training rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured_on: Option<MeasuredOn>,
+    /// What cut-offs and grades do to the rows that it was measured on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rates: Option<Rates>,
+    /// Which figures are left out, and how to get them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// What to look into before using the model.
     #[serde(default)]
     pub warnings: Vec<Warning>,
     /// Lists leave it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub correlations: Option<super::Correlations>,
+    pub correlations: Option<Correlations>,
     /// The training distributions that drift is measured from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
 }
 
-impl Model {
-    /// Why the model must not go live unless somebody says so.
-    pub(crate) fn held_back(&self) -> Option<&str> {
-        let warning_of = |code| self.warnings.iter().find(|warning| warning.code == code);
-        let cause = warning_of(WarningCode::Leak).or(warning_of(WarningCode::NotConverged));
-        cause.map(|warning| &*warning.message)
+/// A field that adds to the log-odds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Feature {
+    #[serde(flatten)]
+    pub field: Field,
+    /// The training mean of the feature's terms, with a number measured from `fill`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_effect: Option<f64>,
+    /// The mean absolute contribution over the training rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub importance: Option<f64>,
+    /// Information value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub iv: Option<f64>,
+    /// The lender's own code for this feature as a reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason_code: Option<String>,
+}
+
+impl Document {
+    pub(super) fn of_parts(model: Model) -> Self {
+        let Model { format, fingerprint, origin, predictor, policy, measurements, warnings, shown: _ } = model;
+        let mut features = Vec::new();
+        for (at, field) in predictor.features.into_iter().enumerate() {
+            let FeatureFigures { importance, iv } = measurements.of_feature(at);
+            let reason_code = policy.reason_codes.get(&field.name).cloned();
+            features.push(Feature { field, mean_effect: measurements.means.effect(at), importance, iv, reason_code });
+        }
+        let mut document = Self {
+            format,
+            fingerprint,
+            parent: origin.parent,
+            note: origin.note,
+            dataset: origin.dataset,
+            dataset_name: origin.dataset_name,
+            options: origin.options,
+            filter: origin.filter,
+            dropped: origin.dropped,
+            sampling: origin.sampling,
+            calibration: origin.calibration,
+            fit: origin.fit,
+
+            unseen: predictor.reading.unseen,
+            missing_tokens: predictor.reading.missing_tokens,
+            decimal: predictor.reading.decimal,
+            screens_placeholders: predictor.reading.screens_placeholders,
+            exact_numbers: predictor.reading.exact_numbers,
+            derived: predictor.derived,
+            inputs: predictor.inputs,
+            features,
+            intercept: predictor.intercept,
+            centres: Some(predictor.centres).filter(|centres| *centres != measurements.means),
+
+            points: policy.points,
+            grades: policy.grades,
+            cutoff: policy.cutoff,
+
+            mean_log_odds: measurements.means.log_odds,
+            metrics: measurements.metrics,
+            measured_on: measurements.measured_on,
+            rates: measurements.rates,
+            notes: measurements.notes,
+            correlations: measurements.correlations,
+            baseline: measurements.baseline,
+            warnings,
+            ..Self::default()
+        };
+        if let Some(target) = origin.target {
+            document.target = Some(target.column);
+            document.positive = target.positive;
+            document.negative = target.negative;
+        }
+        document.set_terms(predictor.terms);
+        document
+    }
+
+    fn set_terms(&mut self, terms: Terms) {
+        match terms {
+            Terms::Linear(coefficients) => self.coefficients = coefficients,
+            Terms::Scorecard(scorecard) => {
+                self.coefficients = scorecard.coefficients;
+                self.scorecard = Some(scorecard.cards);
+                self.whole_points = scorecard.rounded_on.is_some();
+                self.base_points = Some(scorecard.base_points).filter(|points| *points != 0.0);
+            }
+            Terms::Curves { curves, pairs } => {
+                self.curves = Some(curves);
+                self.pairs = Some(pairs);
+            }
+        }
+    }
+
+    /// Fails if the document is of more than one kind.
+    fn take_terms(&mut self) -> Result<Terms> {
+        let coefficients = std::mem::take(&mut self.coefficients);
+        let pairs = self.pairs.take().unwrap_or_default();
+        Ok(match (self.scorecard.take(), self.curves.take()) {
+            (None, Some(curves)) if coefficients.is_empty() => Terms::Curves { curves, pairs },
+            (_, Some(_)) => fail!(InvalidOptions, "curves: a model with curves can have no coefficients or scorecard"),
+            _ if !pairs.is_empty() => fail!(InvalidOptions, "pairs: only a model with curves can have them"),
+            (Some(cards), None) => {
+                let scale = *self.points.get_or_insert_default();
+                let rounded_on = self.whole_points.then_some(scale);
+                let base_points = self.base_points.unwrap_or(0.0);
+                Terms::Scorecard(Scorecard { cards, coefficients, base_points, rounded_on })
+            }
+            (None, None) => Terms::Linear(coefficients),
+        })
+    }
+
+    pub(super) fn into_parts(mut self) -> Result<Model> {
+        let terms = self.take_terms()?;
+        let mut policy = Policy { points: self.points, grades: self.grades, cutoff: self.cutoff, ..Policy::default() };
+        let mut means = Means { log_odds: self.mean_log_odds, effects: Vec::new() };
+        let mut figures = Vec::new();
+        let mut features = Vec::new();
+        for Feature { field, mean_effect, importance, iv, reason_code } in self.features {
+            if let Some(code) = reason_code {
+                policy.reason_codes.insert(field.name.clone(), code);
+            }
+            means.effects.push(mean_effect);
+            figures.push(FeatureFigures { importance, iv });
+            features.push(field);
+        }
+        let origin = Origin {
+            parent: self.parent,
+            note: self.note,
+            dataset: self.dataset,
+            dataset_name: self.dataset_name,
+            target: self.target.map(|column| Target { column, positive: self.positive, negative: self.negative }),
+            options: self.options,
+            filter: self.filter,
+            dropped: self.dropped,
+            sampling: self.sampling,
+            calibration: self.calibration,
+            fit: self.fit,
+        };
+        let reading = Reading {
+            unseen: self.unseen,
+            missing_tokens: self.missing_tokens,
+            decimal: self.decimal,
+            screens_placeholders: self.screens_placeholders,
+            exact_numbers: self.exact_numbers,
+        };
+        let predictor = Predictor {
+            reading,
+            derived: self.derived,
+            inputs: self.inputs,
+            features,
+            intercept: self.intercept,
+            terms,
+            centres: self.centres.unwrap_or_else(|| means.clone()),
+        };
+        let measurements = Measurements {
+            measured_on: self.measured_on,
+            means,
+            features: figures,
+            metrics: self.metrics,
+            rates: self.rates,
+            correlations: self.correlations,
+            baseline: self.baseline,
+            notes: self.notes,
+        };
+        let model = Model::new(origin, predictor, policy, measurements, self.warnings);
+        Ok(Model { format: self.format, fingerprint: self.fingerprint, ..model })
     }
 
     /// Drops the long series, which lists leave out.
-    pub(crate) fn abridge(&mut self) {
+    pub(super) fn abridge(&mut self) {
         if let Some(fit) = &mut self.fit {
             fit.loss_history.clear();
         }
-        if let Some(metrics) = &mut self.metrics {
-            metrics.training.abridge();
-            if let Some(validation) = &mut metrics.validation {
-                validation.abridge();
-            }
+        for metrics in self.metrics.iter_mut().flat_map(FitMetrics::each_mut) {
+            metrics.abridge();
+        }
+        if let Some(rates) = &mut self.rates {
+            rates.cutoffs.clear();
         }
         self.correlations = None;
         self.baseline = None;
     }
-}
-
-/// What happens to a level that training did not have, or a null where it had none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Unseen {
-    /// The record is refused.
-    #[default]
-    Reject,
-    /// The value gets the feature's mean contribution, and the prediction a warning.
-    Average,
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Drift, Metrics, Warning};
+use super::{CutoffPoint, Drift, GradeTest, Metrics, Warning};
 
 /// An evaluation, and when it was kept. One that a read key asked for is not kept, and has neither id nor time.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -43,6 +43,9 @@ pub struct Evaluation {
     /// At about every 5% of the rows, from the strictest.
     #[serde(default)]
     pub cutoffs: Vec<CutoffPoint>,
+    /// At the model's own cut-off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cutoff: Option<CutoffPoint>,
     /// For a model with grades, on a dataset with outcomes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub grades: Vec<GradeTest>,
@@ -56,30 +59,6 @@ pub struct Evaluation {
     pub warnings: Vec<Warning>,
     /// What was left out, and why.
     pub notes: Vec<String>,
-}
-
-/// What approving every probability below `cutoff` would do.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct CutoffPoint {
-    pub cutoff: f64,
-    pub approval_rate: f64,
-    /// Among those approved. Null for a dataset without outcomes.
-    pub default_rate: Option<f64>,
-}
-
-/// Whether a grade defaulted as predicted. The rates are null for a grade without rows.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct GradeTest {
-    pub name: String,
-    /// By frequency weight.
-    pub rows: f64,
-    pub defaults: f64,
-    /// The default rate.
-    pub observed: Option<f64>,
-    /// The mean probability.
-    pub predicted: Option<f64>,
-    /// Of Jeffreys' test. A small one says that the grade defaulted more than predicted.
-    pub p_value: Option<f64>,
 }
 
 /// The rows with one level of a column, or in one period.

@@ -1,19 +1,15 @@
-//! The digest that shows a document to be unchanged, and the reading of a stored document under it.
+//! The digest that shows a document to be unchanged.
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{FORMAT, Model};
+use super::{Document, Feature};
 use crate::base::threads::give_way;
-use crate::base::{Error, Result, fail};
 
-impl Model {
-    /// Fills in what follows from the estimates: each bin's points, the format and the fingerprint.
-    pub(crate) fn seal(mut self) -> Self {
-        self.fill_in_points();
-        self.format = FORMAT;
-        self.fingerprint = self.whole_digest();
-        self
+impl Document {
+    /// Whether its fingerprint leaves some fields out.
+    pub(crate) fn has_partial_fingerprint(&self) -> bool {
+        self.format == 1 && !self.fingerprint.is_empty()
     }
 
     pub(crate) fn matches_fingerprint(&self) -> bool {
@@ -21,18 +17,7 @@ impl Model {
         digest == self.fingerprint
     }
 
-    /// Reads a document that logitd stored.
-    pub(crate) fn stored(text: &str) -> Result<Self> {
-        match serde_json::from_str::<Self>(text) {
-            Ok(model) if model.format <= FORMAT && model.matches_fingerprint() => Ok(model),
-            _ if declared_format(text.as_bytes()) > FORMAT.into() => {
-                fail!(Internal, "the stored model comes from a newer logitd; upgrade this server")
-            }
-            _ => Err(Error::internal("the stored model is damaged; restore it from a backup, or fit it again")),
-        }
-    }
-
-    fn whole_digest(&self) -> String {
+    pub(super) fn whole_digest(&self) -> String {
         give_way();
         let mut document = json!(self);
         document["fingerprint"] = Value::Null;
@@ -48,9 +33,9 @@ impl Model {
         let mut fingerprint = Fingerprint::default();
         fingerprint.add(&json!([self.unseen, self.missing_tokens, self.intercept.estimate, self.mean_log_odds]));
         fingerprint.add(&json!(self.points.map(|points| [points.base, points.odds, points.pdo])));
-        for each in &self.features {
+        for Feature { field: each, mean_effect, .. } in &self.features {
             fingerprint.add(&json!([each.name, each.kind, each.nullable, each.fill, each.min, each.max, each.percent]));
-            fingerprint.add(&json!([each.levels, each.numeric, each.spellings, each.unseen_special, each.mean_effect]));
+            fingerprint.add(&json!([each.levels, each.numeric, each.spellings, each.unseen_special, mean_effect]));
             if let Some(currency) = &each.currency {
                 fingerprint.add(&json!(currency));
             }
@@ -74,15 +59,6 @@ impl Model {
         }
         fingerprint.finish()
     }
-}
-
-/// The `format` of a document that may be too new to read whole, or 0.
-pub fn declared_format(document: &[u8]) -> u64 {
-    #[derive(serde::Deserialize)]
-    struct Declared {
-        format: u64,
-    }
-    serde_json::from_slice(document).map_or(0, |Declared { format }| format)
 }
 
 /// A digest of JSON values. Numbers go in as bits, so that no change in how they are printed can change it.

@@ -40,9 +40,11 @@ pub struct Fit {
     pub positives: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct FitMetrics {
-    pub training: Metrics,
+    /// Absent for a model that was fitted elsewhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub training: Option<Metrics>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub validation: Option<Metrics>,
     /// Under `population_rate`: whether the validation rows were taken to be sampled as the training rows were, and so
@@ -64,9 +66,9 @@ pub struct Metrics {
     pub gini: f64,
     /// The widest gap between the score distributions of goods and bads.
     pub ks: f64,
-    /// The mean of (y − p)².
-    pub brier: f64,
-    pub log_loss: f64,
+    /// The mean of (y − p)². Null, as `log_loss` is, if the model was recalibrated and these rows could not be scored again.
+    pub brier: Option<f64>,
+    pub log_loss: Option<f64>,
     pub rows: u64,
     pub positives: u64,
     /// Rows with a value that training did not have, which were scored as `average`.
@@ -79,7 +81,33 @@ pub struct Metrics {
     pub calibration: Vec<Decile>,
 }
 
+impl FitMetrics {
+    pub fn each_mut(&mut self) -> impl Iterator<Item = &mut Metrics> {
+        self.training.iter_mut().chain(&mut self.validation)
+    }
+}
+
 impl Metrics {
+    /// The rows' weight: the number of loans that they stand for.
+    pub fn total_weight(&self) -> f64 {
+        self.calibration.iter().map(|decile| decile.count).sum()
+    }
+
+    /// By weight. `positives` and `rows` count rows, so their ratio is not the rate of a weighted fit.
+    pub fn default_rate(&self) -> Option<f64> {
+        self.mean_over_deciles(|decile| decile.observed)
+    }
+
+    pub fn mean_probability(&self) -> Option<f64> {
+        self.mean_over_deciles(|decile| decile.predicted)
+    }
+
+    fn mean_over_deciles(&self, value: fn(&Decile) -> f64) -> Option<f64> {
+        let total = self.total_weight();
+        let sum: f64 = self.calibration.iter().map(|decile| decile.count * value(decile)).sum();
+        (total > 0.0).then(|| sum / total)
+    }
+
     pub(super) fn abridge(&mut self) {
         self.roc.clear();
         self.calibration.clear();
@@ -104,22 +132,4 @@ pub struct Decile {
     pub predicted: f64,
     /// The default rate.
     pub observed: f64,
-}
-
-/// How a revision moved the intercept.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Calibration {
-    /// The id of the rows that it used.
-    pub dataset: String,
-    pub rows: u64,
-    /// The mean probability of those rows afterwards.
-    pub rate: f64,
-    /// How far the intercept now is from the fitted one.
-    pub shift: f64,
-    /// The condition that chose those rows.
-    #[serde(default, rename = "where", skip_serializing_if = "Option::is_none")]
-    pub filter: Option<String>,
-    /// The parts of the fit's `where` that were not applied.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
 }

@@ -1,14 +1,28 @@
-//! What a lender does with a probability: its grade, and the decision.
+//! What a lender does with a probability: its points, its grade, the decision and the codes of its reasons.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Points;
 use crate::base::{Result, fail, quoted};
 use crate::cell::{fold, trim};
 
 const MOST_GRADES: usize = 100;
 const LONGEST_GRADE_NAME: usize = 64;
 const LONGEST_NOTE: usize = 4096;
+
+/// None of this moves a probability.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    /// The scale of `score`.
+    pub points: Option<Points>,
+    pub grades: Vec<Grade>,
+    pub cutoff: Option<f64>,
+    /// By feature, as the predictor spells it.
+    pub reason_codes: BTreeMap<String, String>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -3,8 +3,6 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Model;
-
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Sampling {
     /// The default rate of the population.
@@ -13,7 +11,7 @@ pub struct Sampling {
     pub training_rate: f64,
 }
 
-fn logit(rate: f64) -> f64 {
+pub fn logit(rate: f64) -> f64 {
     libm::log(rate / (1.0 - rate))
 }
 
@@ -45,17 +43,5 @@ impl Sampling {
         let midpoint = (logit(self.training_rate) + logit(self.population_rate)) / 2.0;
         let is_nearer_to_training = (logit(rate) > midpoint) == (self.training_rate > self.population_rate);
         given.unwrap_or(is_nearer_to_training)
-    }
-}
-
-impl Model {
-    /// Format 1 has no `sampling`. Its training rate is known from its row counts, unless the rows had weights.
-    pub(crate) fn known_sampling(&self) -> Option<Sampling> {
-        if self.sampling.is_some() || self.options.contains_key("weight") {
-            return self.sampling;
-        }
-        let population_rate = self.options.get("population_rate")?.as_f64()?;
-        let fit = self.fit.as_ref()?;
-        Some(Sampling { population_rate, training_rate: fit.positives as f64 / fit.rows as f64 })
     }
 }

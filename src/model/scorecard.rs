@@ -5,11 +5,11 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Model;
+use super::Coefficient;
 use crate::cell::fold;
 
 /// score = base + (pdo / ln 2) · (ln((1−p)/p) − ln odds).
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Points {
     /// The score at `odds`.
@@ -39,14 +39,20 @@ impl Points {
     pub fn score(&self, log_odds: f64) -> f64 {
         self.base - self.factor() * (log_odds + libm::log(self.odds))
     }
+
+    /// The inverse of [`Self::score`].
+    pub fn log_odds(&self, score: f64) -> f64 {
+        (self.base - score) / self.factor() - libm::log(self.odds)
+    }
 }
 
 /// One feature of a scorecard.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Card {
     pub feature: String,
-    /// Information value.
-    pub iv: f64,
+    /// Information value. A table of points has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub iv: Option<f64>,
     pub bins: Vec<Bin>,
 }
 
@@ -65,15 +71,28 @@ pub struct Bin {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub special: Option<f64>,
     /// Training rows, by weight.
-    pub count: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<f64>,
     /// Those that defaulted.
-    pub positives: f64,
-    /// ln(share of goods / share of bads).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub positives: Option<f64>,
+    /// ln(share of goods / share of bads). In a table of points, the log-odds that its points take off.
     pub woe: f64,
-    pub points: f64,
+    /// An import may leave it out, and it is then worked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub points: Option<f64>,
 }
 
 impl Bin {
+    pub fn is_range(&self) -> bool {
+        self.levels.is_none() && !self.missing && self.special.is_none()
+    }
+
+    /// Of the training rows.
+    pub fn default_rate(&self) -> Option<f64> {
+        Some(self.positives? / self.count.filter(|count| *count > 0.0)?)
+    }
+
     /// The bin's name in a table. Its edges have every digit that scoring uses.
     pub fn label(&self) -> String {
         match (&self.levels, self.special, self.lower, self.upper) {
@@ -88,46 +107,56 @@ impl Bin {
     }
 }
 
-/// How a scorecard turns a bin's log-odds into points.
-#[derive(Clone, Copy)]
-pub struct CardScale {
-    /// Each feature's equal part of the intercept's points.
-    share: f64,
-    factor: f64,
-    whole: bool,
-}
-
-impl CardScale {
-    pub fn of(model: &Model) -> Self {
-        let points = model.points.unwrap_or_default();
-        let features = model.scorecard.as_ref().map_or(1, Vec::len);
-        let share = points.score(model.intercept.estimate) / features as f64;
-        Self { share, factor: points.factor(), whole: model.whole_points }
-    }
-
-    pub fn points(&self, slope: f64, bin: &Bin) -> f64 {
-        let points = self.share - self.factor * slope * bin.woe;
-        if self.whole { points.round() + 0.0 } else { points }
-    }
-
-    /// What the bin adds to the intercept. Rounding its points moves this with them.
-    pub fn log_odds(&self, slope: f64, bin: &Bin) -> f64 {
-        if self.whole { (self.share - self.points(slope, bin)) / self.factor } else { slope * bin.woe }
+impl Card {
+    /// The training rows, by weight.
+    pub fn rows(&self) -> Option<f64> {
+        self.bins.iter().map(|bin| bin.count).sum()
     }
 }
 
-impl Model {
-    /// Works out each bin's points from the estimates.
-    pub(super) fn fill_in_points(&mut self) {
-        let scale = CardScale::of(self);
-        let Some(cards) = &mut self.scorecard else { return };
-        self.points.get_or_insert_default();
-        let slopes: foldhash::HashMap<_, _> =
+/// Bins, and for each feature the coefficient that multiplies their weights of evidence.
+#[derive(Clone, Debug, Default)]
+pub struct Scorecard {
+    pub cards: Vec<Card>,
+    pub coefficients: Vec<Coefficient>,
+    /// What every score starts from, before its bins' points are added.
+    pub base_points: f64,
+    /// For a rounded card, the scale on which its points are whole. Those points then decide the probability.
+    pub rounded_on: Option<Points>,
+}
+
+impl Scorecard {
+    /// Each card's coefficient, in order.
+    pub fn slopes(&self) -> Vec<f64> {
+        let by_feature: foldhash::HashMap<_, _> =
             self.coefficients.iter().map(|term| (fold(&term.feature), term.value.estimate)).collect();
-        for card in cards {
-            let slope = slopes.get(&fold(&card.feature)).copied().unwrap_or(0.0);
+        self.cards.iter().map(|card| by_feature.get(&fold(&card.feature)).copied().unwrap_or(0.0)).collect()
+    }
+
+    /// Each feature's equal part of the intercept's points.
+    pub fn share(&self, intercept: f64, scale: Points) -> f64 {
+        (scale.score(intercept) - self.base_points) / self.cards.len() as f64
+    }
+
+    /// What a bin adds to the intercept. `slope` is its card's.
+    pub fn log_odds(&self, intercept: f64, slope: f64, bin: &Bin) -> f64 {
+        match self.rounded_on.zip(bin.points) {
+            Some((scale, points)) => (self.share(intercept, scale) - points) / scale.factor(),
+            None => slope * bin.woe,
+        }
+    }
+
+    /// Works out each bin's points from the estimates. A rounded card keeps those that it has.
+    pub fn fill_in_points(&mut self, intercept: f64, scale: Points) {
+        let share = self.share(intercept, scale);
+        let slopes = self.slopes();
+        for (card, slope) in self.cards.iter_mut().zip(slopes) {
             for bin in &mut card.bins {
-                bin.points = scale.points(slope, bin);
+                let exact = share - scale.factor() * slope * bin.woe;
+                bin.points = match self.rounded_on {
+                    Some(_) => bin.points.or(Some(exact.round() + 0.0)),
+                    None => Some(exact),
+                };
             }
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Feature;
+use super::{Origin, Policy, Predictor};
 use crate::base::listed;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -17,9 +17,25 @@ pub struct Warning {
 }
 
 impl Warning {
+    /// For figures of the model `name` on some rows. `copies` are the ids of the datasets that have just those rows.
+    pub fn training_rows(name: &str, origin: &Origin, copies: &[String]) -> Option<Self> {
+        let how = if origin.dataset.as_ref().is_some_and(|id| copies.contains(id)) {
+            "fitted on"
+        } else if origin.calibration.as_ref().is_some_and(|calibration| copies.contains(&calibration.dataset)) {
+            "calibrated to"
+        } else {
+            return None;
+        };
+        let message = format!(
+            "{name} was {how} this dataset, so these figures flatter it. Evaluate it on rows that it has not seen."
+        );
+        Some(Self { code: WarningCode::TrainingRows, features: Vec::new(), message })
+    }
+
     /// Names the features that lack a reason code, where others have one.
-    pub fn no_reason_code(features: &[Feature]) -> Option<Self> {
-        let uncoded = features.iter().filter(|feature| feature.reason_code.is_none());
+    pub fn no_reason_code(predictor: &Predictor, policy: &Policy) -> Option<Self> {
+        let features = &predictor.features;
+        let uncoded = features.iter().filter(|feature| !policy.reason_codes.contains_key(&feature.name));
         let names: Vec<_> = uncoded.map(|feature| feature.name.clone()).collect();
         if names.is_empty() || names.len() == features.len() {
             return None;
@@ -47,7 +63,7 @@ pub enum WarningCode {
     ProtectedAttribute,
     ProxyAttribute,
     ElderlyPenalised,
-    /// An evaluation used the rows that the model was fitted on.
+    /// Figures come from the rows that the model was fitted or calibrated on.
     TrainingRows,
     /// The validation dataset did not get all of `where`.
     FilterNotApplied,

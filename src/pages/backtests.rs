@@ -160,6 +160,6 @@ impl BackTestsPage<'_> {
     }
 
     fn cutoffs(&self, evaluation: &Evaluation) -> Table {
-        cutoffs::cutoffs_table(&cutoffs::by_tenths(&backtests::outcomes(evaluation)))
+        cutoffs::cutoffs_table(&cutoffs::by_tenths(&evaluation.cutoffs))
     }
 }

@@ -6,11 +6,10 @@ use serde::Deserialize;
 use super::model::{Subject, revise};
 use super::{Reply, Visit, show_with, typed};
 use crate::base::{Error, Result, fail};
-use crate::model::{Grade, Model};
+use crate::model::{CutoffPoint, Grade, Model};
 use crate::report::chart::{Chart, Pick};
-use crate::report::cutoffs::{self, Outcome};
-use crate::report::figures::{exact_percent, maybe_percent, percent, percent_rounded_down, rounded};
-use crate::report::performance::{Sample, default_rate, fairest_sample};
+use crate::report::cutoffs;
+use crate::report::figures::{exact_percent, maybe_percent, percent, rounded};
 use crate::report::table::Table;
 use crate::report::tiles::Tile;
 use crate::revision::ReviseOptions;
@@ -83,9 +82,9 @@ impl CutoffForm {
 struct CutoffPage<'a> {
     visit: &'a Visit,
     subject: &'a Subject,
+    /// With the form's policy, as it would be saved.
     model: &'a Model,
-    sample: Option<Sample<'a>>,
-    outcomes: Vec<Outcome>,
+    is_saved: bool,
     /// The cut-off that is being looked at: the one in the form, or else the model's own.
     cutoff: Option<f64>,
     form: &'a CutoffForm,
@@ -108,23 +107,33 @@ pub async fn save(visit: &Visit, reference: &str, form: CutoffForm) -> Result<Re
 
 async fn show(visit: &Visit, subject: &Subject, form: &CutoffForm, problem: Option<Error>) -> Result<Reply> {
     let document = visit.service.version(visit.caller, subject.reference()).await?;
-    let model = &document.content.model;
-    let page = CutoffPage {
-        visit,
-        subject,
-        model,
-        sample: fairest_sample(model),
-        outcomes: cutoffs::outcomes(model),
-        cutoff: form.cutoff().unwrap_or_default().or(model.cutoff),
-        form,
-        problem: problem.as_ref(),
-    };
+    let own = &document.content.model;
+    let cutoff = form.cutoff().unwrap_or_default().or(own.policy.cutoff);
+    let is_saved = cutoff == own.policy.cutoff && form.grade.is_empty();
+    // Scoring the rows again under any cut-off could single out a customer, so only an admin may.
+    let mut draft = None;
+    if let Ok(options) = form.options()
+        && visit.may_change()
+        && (!is_saved || own.measurements.rates.is_none())
+    {
+        let options = ReviseOptions { cutoff: Some(cutoff), ..options };
+        draft = visit.service.draft_revision(visit.caller, subject.reference(), options).await.ok();
+    }
+    let drafted = draft.as_ref().map(|draft| &draft.content).filter(|model| model.measurements.rates.is_some());
+    let page =
+        CutoffPage { visit, subject, model: drafted.unwrap_or(own), is_saved, cutoff, form, problem: problem.as_ref() };
     show_with(&page, page.problem)
 }
 
 impl CutoffPage<'_> {
-    fn chosen(&self) -> Option<Outcome> {
-        cutoffs::outcome_at(&self.outcomes, self.cutoff?)
+    fn points(&self) -> &[CutoffPoint] {
+        self.model.measurements.rates.as_ref().map_or(&[], |rates| &rates.cutoffs)
+    }
+
+    /// Rates are shown only for a cut-off that the rows were scored under.
+    fn chosen(&self) -> Option<CutoffPoint> {
+        let own = &self.model.measurements.rates.as_ref()?.cutoff;
+        own.iter().chain(self.points()).copied().find(|point| Some(point.cutoff) == self.cutoff)
     }
 
     fn grade_rows(&self) -> Vec<GradeRow> {
@@ -132,54 +141,55 @@ impl CutoffPage<'_> {
             return self.form.grade_rows();
         }
         let as_row = |grade: &Grade| GradeRow { name: grade.name.clone(), below: as_typed(grade.below) };
-        let mut rows: Vec<_> = self.model.grades.iter().map(as_row).collect();
+        let mut rows: Vec<_> = self.model.policy.grades.iter().map(as_row).collect();
         rows.resize(rows.len() + SPARE_GRADES, GradeRow::default());
         rows
     }
 
-    /// The outcomes whose cut-off can be saved.
-    fn possible_outcomes(&self) -> Vec<Outcome> {
-        self.outcomes.iter().copied().filter(|outcome| (1e-6..0.999).contains(&outcome.cutoff)).collect()
+    /// The points whose cut-off can be saved.
+    fn possible_points(&self) -> Vec<CutoffPoint> {
+        self.points().iter().copied().filter(|point| point.cutoff < 1.0).collect()
     }
 
-    fn link_to(&self, outcome: &Outcome) -> String {
-        let percent = percent_rounded_down(outcome.cutoff);
-        format!("models/{}/cutoff?percent={}", self.subject.title(), percent.trim_end_matches('%'))
+    fn link_to(&self, point: &CutoffPoint) -> String {
+        format!("models/{}/cutoff?percent={}", self.subject.title(), as_typed(Some(point.cutoff)))
     }
 
     /// Each point of the curve links to its own cut-off.
     fn chart(&self) -> Chart {
-        let mut chart = cutoffs::cutoffs_chart(&self.outcomes, self.chosen());
+        let mut chart = cutoffs::cutoffs_chart(self.points(), self.chosen());
         chart.caption = "Click on the curve to choose a cut-off.".into();
-        for outcome in self.possible_outcomes() {
-            let Some(point) = outcome.on_curve() else { continue };
-            let cutoff = percent_rounded_down(outcome.cutoff);
+        for possible in self.possible_points() {
+            let Some(point) = cutoffs::on_curve(&possible) else { continue };
+            let cutoff = exact_percent(possible.cutoff);
             let label = format!("Below {cutoff}: {} approved, of whom {} default", percent(point.x), percent(point.y));
-            chart.picks.push(Pick { point, label, link: self.link_to(&outcome) });
+            chart.picks.push(Pick { point, label, link: self.link_to(&possible) });
         }
         chart
     }
 
     /// Each row links to its own cut-off.
     fn choices(&self) -> Table {
-        let outcomes = cutoffs::by_tenths(&self.possible_outcomes());
-        let mut table = cutoffs::cutoffs_table(&outcomes);
-        for (row, outcome) in table.rows.iter_mut().zip(&outcomes) {
-            row[0].link = Some(self.link_to(outcome));
+        let points = cutoffs::by_tenths(&self.possible_points());
+        let mut table = cutoffs::cutoffs_table(&points);
+        for (row, point) in table.rows.iter_mut().zip(&points) {
+            row[0].link = Some(self.link_to(point));
         }
         table
     }
 
     fn tiles(&self) -> Vec<Tile> {
-        let Some(outcome) = self.chosen() else { return Vec::new() };
-        let Some(sample) = &self.sample else { return Vec::new() };
-        let standing = if self.model.cutoff == self.cutoff { "this version's cut-off" } else { "not saved" };
-        let rows = format!("of the {} rows", sample.name.to_lowercase());
-        let without = format!("{} with no cut-off", maybe_percent(default_rate(sample.metrics)));
+        let Some(point) = self.chosen() else { return Vec::new() };
+        let standing = if self.is_saved { "this version's cut-off" } else { "not saved" };
+        let everyone = self.points().last().and_then(|everyone| everyone.default_rate);
         vec![
-            Tile::new("Approve below", exact_percent(outcome.cutoff), standing),
-            Tile::new("Approved", percent(outcome.approval_rate), rows),
-            Tile::new("Of whom default", maybe_percent(outcome.default_rate), without),
+            Tile::new("Approve below", exact_percent(point.cutoff), standing),
+            Tile::new("Approved", percent(point.approval_rate), format!("of the {}", cutoffs::rated_rows(self.model))),
+            Tile::new(
+                "Of whom default",
+                maybe_percent(point.default_rate),
+                format!("{} with no cut-off", maybe_percent(everyone)),
+            ),
         ]
     }
 }

@@ -7,7 +7,7 @@ use super::{Reply, Visit, show, typed};
 use crate::base::Result;
 use crate::model::{Metrics, Model, Version};
 use crate::registry::Reference;
-use crate::report::figures::{NONE, api_words, count, exact_percent, shortened, time};
+use crate::report::figures::{NONE, api_words, count, exact_percent, fixed, shortened, time};
 use crate::report::history::history_table;
 use crate::report::performance::auc_interval;
 use crate::report::table::{Cell, Table, Tone};
@@ -152,16 +152,18 @@ fn comparison(versions: &[&Version]) -> Table {
     add_row("Kind", &|version| facts::kind(&version.model).into());
     add_row("Created (UTC)", &|version| time(&version.created_at).into());
     add_row("Dataset", &|version| facts::dataset(&version.model).unwrap_or(NONE).into());
-    add_row("Features", &|version| count(version.model.features.len() as f64).into());
+    add_row("Features", &|version| count(version.model.predictor.features.len() as f64).into());
     add_row("Training AUC", &training_auc);
     add_row("Validation AUC", &|version| validated(version, |metrics| format!("{:.4}", metrics.auc)));
     add_row("Its 95% interval", &|version| validated(version, auc_interval));
     add_row("Validation KS", &|version| validated(version, |metrics| format!("{:.4}", metrics.ks)));
-    add_row("Validation log-loss", &|version| validated(version, |metrics| format!("{:.4}", metrics.log_loss)));
-    add_row("Revises", &|version| version.model.parent.map_or(NONE.into(), |parent| format!("@{parent}")).into());
-    add_row("Cut-off", &|version| version.model.cutoff.map_or(NONE.into(), exact_percent).into());
+    add_row("Validation log-loss", &|version| validated(version, |metrics| fixed(metrics.log_loss, 4)));
+    add_row("Revises", &|version| {
+        version.model.origin.parent.map_or(NONE.into(), |parent| format!("@{parent}")).into()
+    });
+    add_row("Cut-off", &|version| version.model.policy.cutoff.map_or(NONE.into(), exact_percent).into());
     add_row("Warnings", &warnings);
-    add_row("Note", &|version| shortened(version.model.note.as_deref().unwrap_or_default(), 120).into());
+    add_row("Note", &|version| shortened(version.model.origin.note.as_deref().unwrap_or_default(), 120).into());
     add_row("", &|version| Cell::link("Report", format!("v1/models/{}@{}/report", version.name, version.version)));
     table
 }
@@ -179,12 +181,11 @@ fn status(version: &Version) -> Cell {
 }
 
 fn validated(version: &Version, show: fn(&Metrics) -> String) -> Cell {
-    let validation = version.model.metrics.as_ref().and_then(|metrics| metrics.validation.as_ref());
-    validation.map_or(NONE.into(), show).into()
+    version.model.measurements.validation().map_or(NONE.into(), show).into()
 }
 
 fn training_auc(version: &Version) -> Cell {
-    version.model.metrics.as_ref().map_or(NONE.into(), |metrics| format!("{:.4}", metrics.training.auc)).into()
+    fixed(version.model.measurements.training().map(|metrics| metrics.auc), 4).into()
 }
 
 fn warnings(version: &Version) -> Cell {

@@ -11,6 +11,8 @@ use crate::scoring::{Scorer, Tally};
 pub struct Served {
     pub name: String,
     pub version: i64,
+    /// The version that it revises.
+    pub(super) parent: Option<i64>,
     document: String,
     /// An error is kept too, so that a damaged version is not read again for every request.
     scorer: Result<Scorer>,
@@ -23,14 +25,27 @@ pub struct Served {
 impl Served {
     /// `memory` is enough to parse the document. What the scorer does not need of it is given back.
     pub(super) fn compile(slot: &Slot, document: String, mut memory: Reservation, ledger: Arc<Ledger>) -> Self {
-        let scorer = compile(&document).map_err(|cause| unusable(&slot.name, slot.version, &cause));
+        let model = Model::stored(&document);
+        let parent = model.as_ref().ok().and_then(|model| model.origin.parent);
+        let scorer =
+            model.and_then(|model| compile(&model)).map_err(|cause| unusable(&slot.name, slot.version, &cause));
         if let Err(error) = &scorer {
             tracing::error!(%error, "a version cannot be loaded");
         }
         let counters = Counters::default();
         let model_size = memory.bytes();
         memory.shrink_to(resident_size(&document));
-        Self { name: slot.name.clone(), version: slot.version, document, scorer, counters, ledger, model_size, memory }
+        Self {
+            name: slot.name.clone(),
+            version: slot.version,
+            parent,
+            document,
+            scorer,
+            counters,
+            ledger,
+            model_size,
+            memory,
+        }
     }
 
     /// As `credit@3`.
@@ -86,10 +101,10 @@ fn resident_size(document: &str) -> u64 {
     (COPIES_OF_TEXT * document.len() + BYTES_PER_ITEM * (strings + objects)) as u64
 }
 
-fn compile(document: &str) -> Result<Scorer> {
+fn compile(model: &Model) -> Result<Scorer> {
     // The scorer's own complaint could quote a customer's value, and this error is logged.
     let damaged = |_| Error::internal("the stored model is damaged; restore it from a backup, or fit it again");
-    Scorer::new(&Model::stored(document)?).map_err(damaged)
+    Scorer::new(model).map_err(damaged)
 }
 
 fn unusable(name: &str, version: i64, cause: &Error) -> Error {

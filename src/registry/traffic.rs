@@ -9,9 +9,9 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 
 use super::last_day::{Health, LastDay};
-use super::{Registry, Served};
-use crate::base::{Result, lock};
-use crate::evaluation::drift;
+use super::{Reference, Registry, Served};
+use crate::base::{Code, Result, lock};
+use crate::evaluation::{drift, have_the_same_bands};
 use crate::model::Drift;
 use crate::scoring::Tally;
 use crate::store::{Days, Store, Traffic};
@@ -146,13 +146,35 @@ impl Registry {
         }
     }
 
-    /// Of those days' traffic, on all replicas.
+    /// Of those days' traffic, on all replicas. A revision also has the traffic of the versions that it comes from.
     pub async fn drift(&self, served: &Served, days: Days) -> Result<Drift> {
         let scorer = served.scorer()?;
         let baseline = scorer.require_baseline()?;
         self.save_traffic().await?;
-        let traffic = self.store()?.traffic_in(&served.name, served.version, days).await?;
+        let mut traffic = self.store()?.traffic_in(&served.name, served.version, days).await?;
+        for ancestor in self.ancestors_with_the_same_bands(served).await? {
+            traffic.add(&self.store()?.traffic_in(&served.name, ancestor, days).await?);
+        }
         let counts: Vec<_> = traffic.counts.iter().map(|count| *count as f64).collect();
         Ok(drift(scorer, baseline, &counts, traffic.rows))
+    }
+
+    async fn ancestors_with_the_same_bands(&self, served: &Served) -> Result<Vec<i64>> {
+        let mut ancestors = Vec::new();
+        let mut next = served.parent;
+        // An imported export may name any number as its parent.
+        while let Some(version) = next.filter(|version| version < ancestors.last().unwrap_or(&served.version)) {
+            let ancestor = match self.find(Reference::version(&served.name, version)).await {
+                Err(error) if error.code == Code::NotFound => break,
+                found => found?,
+            };
+            let scorer = served.scorer()?;
+            if !ancestor.scorer().is_ok_and(|theirs| have_the_same_bands(scorer, theirs)) {
+                break;
+            }
+            ancestors.push(version);
+            next = ancestor.parent;
+        }
+        Ok(ancestors)
     }
 }

@@ -1,11 +1,10 @@
 //! How a model did on other loans: one back-test in detail, and several over time.
 
 use super::chart::{Axis, Chart, Colour, Mark, Point, Series, Unit};
-use super::cutoffs::Outcome;
-use super::figures::{NONE, count, fixed, maybe_percent, p_value, percent, time};
-use super::performance::{default_rate, mean_probability};
+use super::cutoffs::p_value_cell;
+use super::figures::{NONE, count, fixed, maybe_percent, percent, time};
 use super::table::{Cell, Table, Tone, cells};
-use crate::model::{BackTest, Evaluation, GradeTest, Segment};
+use crate::model::{BackTest, Evaluation, Metrics, Segment};
 
 /// An approval ratio below this is the usual sign of adverse impact: the four-fifths rule.
 const FOUR_FIFTHS: f64 = 0.8;
@@ -25,37 +24,13 @@ pub fn summary_table(tests: &[BackTest]) -> Table {
             dataset(evaluation).into(),
             evaluation.by.clone().unwrap_or_default(),
             count(evaluation.rows as f64),
-            maybe_percent(metrics.and_then(mean_probability)),
-            maybe_percent(metrics.and_then(default_rate)),
+            maybe_percent(metrics.and_then(Metrics::mean_probability)),
+            maybe_percent(metrics.and_then(Metrics::default_rate)),
             fixed(metrics.map(|metrics| metrics.auc), 3),
             fixed(evaluation.drift.as_ref().and_then(|drift| drift.score.psi), 3),
         ]);
     }
     table.without_empty_columns()
-}
-
-/// A small p-value says that more loans defaulted than the model predicted.
-fn p_value_cell(value: Option<f64>) -> Cell {
-    match value {
-        Some(..0.01) => Cell::badge(p_value(value), Tone::Bad),
-        Some(..0.05) => Cell::badge(p_value(value), Tone::Watch),
-        _ => p_value(value).into(),
-    }
-}
-
-pub fn grades_table(grades: &[GradeTest]) -> Table {
-    let mut table = Table::new(&["Grade"], &["Rows", "Defaults", "Predicted", "Observed", "p"]);
-    for grade in grades {
-        table.row(cells![
-            grade.name.as_str(),
-            count(grade.rows),
-            count(grade.defaults),
-            maybe_percent(grade.predicted),
-            maybe_percent(grade.observed),
-            p_value_cell(grade.p_value),
-        ]);
-    }
-    table
 }
 
 pub fn segments_table(by: &str, segments: &[Segment]) -> Table {
@@ -80,18 +55,6 @@ pub fn segments_table(by: &str, segments: &[Segment]) -> Table {
         ]);
     }
     table.without_empty_columns()
-}
-
-/// What each cut-off would have done to the evaluated rows.
-pub fn outcomes(evaluation: &Evaluation) -> Vec<Outcome> {
-    let points = evaluation.cutoffs.iter();
-    points
-        .map(|point| Outcome {
-            cutoff: point.cutoff,
-            approval_rate: point.approval_rate,
-            default_rate: point.default_rate,
-        })
-        .collect()
 }
 
 pub fn has_approval_ratios(evaluation: &Evaluation) -> bool {
@@ -159,8 +122,8 @@ pub fn timeline_charts(tests: &[BackTest]) -> Vec<Chart> {
         if let Some(metrics) = &test.evaluation.metrics {
             all.push(Performance {
                 name: test.created_at.chars().take(10).collect(),
-                predicted: mean_probability(metrics),
-                observed: default_rate(metrics),
+                predicted: metrics.mean_probability(),
+                observed: metrics.default_rate(),
                 auc: Some(metrics.auc),
             });
         }

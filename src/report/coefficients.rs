@@ -1,13 +1,13 @@
 //! The table of a model's estimates.
 
 use super::effects::{Described, describe, is_slope};
-use super::figures::{NONE, amount, figure, maybe, p_value};
+use super::figures::{NONE, amount, figure, fixed, maybe, p_value};
 use super::table::Table;
 use crate::model::{Estimate, Model};
 
 pub fn coefficients_table(model: &Model) -> Table {
-    let mut table = Table::new(&["Term"], &["Estimate", "Std. error", "95% interval", "p", "Odds ratio"]);
-    table.row(row("(intercept)".into(), &model.intercept, NONE.into()));
+    let mut table = Table::new(&["Term"], &["Estimate", "Std. error", "z", "p", "95% interval", "Odds ratio"]);
+    table.row(row("(intercept)".into(), &model.predictor.intercept, NONE.into()));
     for described in describe(model) {
         for term in &described.terms {
             let odds_ratio = if is_slope(term) && described.card.is_none() {
@@ -27,7 +27,15 @@ fn row(term: String, value: &Estimate, odds_ratio: String) -> Vec<String> {
         Some([low, high]) => format!("{} to {}", figure(low), figure(high)),
         None => NONE.into(),
     };
-    vec![term, figure(value.estimate), maybe(value.std_error), interval, p_value(value.p_value), odds_ratio]
+    vec![
+        term,
+        figure(value.estimate),
+        maybe(value.std_error),
+        fixed(value.z, 2),
+        p_value(value.p_value),
+        interval,
+        odds_ratio,
+    ]
 }
 
 /// A power of ten by which two applicants might well differ. The odds ratio of one dollar of income is always 1.000.

@@ -1,84 +1,70 @@
 //! What each cut-off would approve, and the grades of a model.
 
 use super::chart::{Axis, Chart, Colour, Mark, Point, Series, Unit};
-use super::figures::{NONE, exact_percent, maybe_percent, percent, percent_rounded_down};
-use super::performance::{Sample, default_rate, fairest_sample, logit};
-use super::table::{Cell, Table, cells, largest};
-use crate::model::Model;
+use super::figures::{NONE, count, exact_percent, maybe_percent, p_value, percent};
+use super::table::{Cell, Table, Tone, cells, largest};
+use crate::model::{CutoffPoint, GradeTest, Model, Policy, RatedRows, logit};
 
-/// What happens if every probability below `cutoff` is approved.
-#[derive(Clone, Copy)]
-pub struct Outcome {
-    pub cutoff: f64,
-    pub approval_rate: f64,
-    /// Among those approved. Unknown if there are none.
-    pub default_rate: Option<f64>,
+/// Its place on the curve. The default rate of a handful of rows is noise, and would stretch the axis.
+pub fn on_curve(point: &CutoffPoint) -> Option<Point> {
+    let place = Point { x: point.approval_rate, y: point.default_rate? };
+    (point.approval_rate >= 0.045).then_some(place)
 }
 
-impl Outcome {
-    /// Its place on the curve. The default rate of a handful of rows is noise, and would stretch the axis.
-    pub fn on_curve(&self) -> Option<Point> {
-        let point = Point { x: self.approval_rate, y: self.default_rate? };
-        (self.approval_rate >= 0.05).then_some(point)
-    }
-
-    /// The share of all the rows that are approved and default.
-    fn approved_defaults(&self) -> f64 {
-        self.approval_rate * self.default_rate.unwrap_or(0.0)
+/// The rows that a model's rates are of, to follow "the".
+pub fn rated_rows(model: &Model) -> String {
+    match (model.measurements.rates.as_ref().map(|rates| rates.rows), &model.measurements.measured_on) {
+        (Some(RatedRows::Dataset), Some(on)) => format!("rows of {}", on.dataset_name.as_ref().unwrap_or(&on.dataset)),
+        (Some(RatedRows::Validation), _) => "validation rows".into(),
+        _ => "training rows".into(),
     }
 }
 
-/// An outcome for each stored point of the fairest sample's ROC curve, from the lowest cut-off up.
-pub fn outcomes(model: &Model) -> Vec<Outcome> {
-    let Some(Sample { metrics, .. }) = fairest_sample(model) else { return Vec::new() };
-    let Some(rate) = default_rate(metrics) else { return Vec::new() };
-    let mut outcomes = Vec::new();
-    for point in metrics.roc.iter().rev() {
-        let bads = rate * (1.0 - point.tpr);
-        let approval_rate = bads + (1.0 - rate) * (1.0 - point.fpr);
-        let default_rate = (approval_rate > 0.0).then(|| bads / approval_rate);
-        outcomes.push(Outcome { cutoff: point.threshold, approval_rate, default_rate });
+/// What a model's own cut-off does, in a sentence.
+pub fn own_cutoff(model: &Model) -> Option<String> {
+    let point = model.measurements.rates.as_ref()?.cutoff?;
+    let mut text = format!("That approves {} of the {}", percent(point.approval_rate), rated_rows(model));
+    if let Some(rate) = point.default_rate {
+        text += &format!(", of whom {} default", percent(rate));
     }
-    outcomes
+    if point.default_rate.is_some() && point.without_outcome > 0.0 {
+        text += &format!(", not counting the {} of them that have no outcome", percent(point.without_outcome));
+    }
+    Some(text + ".")
 }
 
-/// The outcome of any cut-off, from the first stored point at or above it.
-pub fn outcome_at(outcomes: &[Outcome], cutoff: f64) -> Option<Outcome> {
-    outcomes.iter().find(|outcome| outcome.cutoff >= cutoff).map(|outcome| Outcome { cutoff, ..*outcome })
-}
-
-/// The outcomes that are nearest to approving each tenth of the rows.
-pub fn by_tenths(outcomes: &[Outcome]) -> Vec<Outcome> {
-    let mut chosen: Vec<Outcome> = Vec::new();
+/// The points that are nearest to approving each tenth of the rows.
+pub fn by_tenths(points: &[CutoffPoint]) -> Vec<CutoffPoint> {
+    let mut chosen: Vec<CutoffPoint> = Vec::new();
     for tenth in 1..=10 {
-        let distance = |outcome: &Outcome| (outcome.approval_rate - f64::from(tenth) / 10.0).abs();
-        let approving = outcomes.iter().filter(|outcome| outcome.approval_rate > 0.0);
-        if let Some(nearest) = approving.min_by(|a, b| distance(a).total_cmp(&distance(b))) {
+        let distance = |point: &CutoffPoint| (point.approval_rate - f64::from(tenth) / 10.0).abs();
+        if let Some(nearest) = points.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))) {
             chosen.push(*nearest);
         }
     }
-    chosen.dedup_by_key(|outcome| outcome.cutoff);
+    chosen.dedup_by_key(|point| point.cutoff);
     chosen
 }
 
-pub fn cutoffs_table(outcomes: &[Outcome]) -> Table {
-    let mut table = Table::new(&["Approve below"], &["Approved", "Of whom default"]);
-    let highest = largest(outcomes.iter().filter_map(|outcome| outcome.default_rate));
-    for outcome in outcomes {
-        let defaults =
-            Cell::with_bar(maybe_percent(outcome.default_rate), outcome.default_rate.unwrap_or(0.0), highest);
-        table.row(cells![percent_rounded_down(outcome.cutoff), percent(outcome.approval_rate), defaults]);
+pub fn cutoffs_table(points: &[CutoffPoint]) -> Table {
+    let mut table = Table::new(&["Approve below"], &["Approved", "Of whom default", "Without outcome"]);
+    let highest = largest(points.iter().filter_map(|point| point.default_rate));
+    let has_both_kinds = highest > 0.0 && points.iter().any(|point| point.without_outcome > 0.0);
+    for point in points {
+        let defaults = Cell::with_bar(maybe_percent(point.default_rate), point.default_rate.unwrap_or(0.0), highest);
+        let without_outcome = maybe_percent(has_both_kinds.then_some(point.without_outcome));
+        table.row(cells![exact_percent(point.cutoff), percent(point.approval_rate), defaults, without_outcome]);
     }
-    table
+    table.without_empty_columns()
 }
 
-pub fn cutoffs_chart(outcomes: &[Outcome], chosen: Option<Outcome>) -> Chart {
+pub fn cutoffs_chart(points: &[CutoffPoint], chosen: Option<CutoffPoint>) -> Chart {
     let mut series = vec![
         Series::guide(Point { x: 0.0, y: 0.0 }, Point { x: 1.0, y: 0.0 }),
-        Series::new("", Mark::Trace, Colour::First, outcomes.iter().filter_map(Outcome::on_curve)),
+        Series::new("", Mark::Trace, Colour::First, points.iter().filter_map(on_curve)),
     ];
     if let Some(outcome) = chosen
-        && let Some(point) = outcome.on_curve()
+        && let Some(point) = on_curve(&outcome)
     {
         series.push(Series::guide(Point { y: 0.0, ..point }, point));
         series.push(Series::new(
@@ -98,32 +84,43 @@ pub fn cutoffs_chart(outcomes: &[Outcome], chosen: Option<Outcome>) -> Chart {
     }
 }
 
-/// Each grade's probabilities and scores, and about how many of the fairest sample's rows it takes.
-pub fn grades_table(model: &Model) -> Table {
-    let outcomes = outcomes(model);
-    let everyone = fairest_sample(model).map(|sample| Outcome {
-        cutoff: 1.0,
-        approval_rate: 1.0,
-        default_rate: default_rate(sample.metrics),
-    });
-    let mut table = Table::new(&["Grade"], &["From", "Below", "Score above", "Rows", "Default rate"]);
-    let mut better = Outcome { cutoff: 0.0, approval_rate: 0.0, default_rate: None };
-    let mut from = 0.0;
-    for grade in &model.grades {
-        let score = match (model.points, grade.below) {
-            (Some(points), Some(below)) => format!("{:.1}", points.score(logit(below))),
-            _ => NONE.into(),
-        };
-        let mut share = f64::NAN;
-        let mut defaults = f64::NAN;
-        if let Some(with_grade) = grade.below.and_then(|below| outcome_at(&outcomes, below)).or(everyone) {
-            share = with_grade.approval_rate - better.approval_rate;
-            defaults = (with_grade.approved_defaults() - better.approved_defaults()).max(0.0);
-            better = with_grade;
-        }
-        let below = grade.below.map_or(NONE.into(), exact_percent);
-        table.row([grade.name.clone(), exact_percent(from), below, score, percent(share), percent(defaults / share)]);
-        from = grade.below.unwrap_or(1.0);
+/// A small p-value says that more loans defaulted than the model predicted.
+pub(super) fn p_value_cell(value: Option<f64>) -> Cell {
+    match value {
+        Some(..0.01) => Cell::badge(p_value(value), Tone::Bad),
+        Some(..0.05) => Cell::badge(p_value(value), Tone::Watch),
+        _ => p_value(value).into(),
+    }
+}
+
+/// A model's grades, and what they did to the rows that it was measured on.
+pub fn own_grades_table(model: &Model) -> Table {
+    grades_table(Some(&model.policy), model.measurements.rates.as_ref().map_or(&[], |rates| &rates.grades))
+}
+
+/// Each grade's bounds under a `policy`, and its figures where there are `tests`.
+pub fn grades_table(policy: Option<&Policy>, tests: &[GradeTest]) -> Table {
+    let figures = ["Below", "Score above", "Share", "Rows", "Defaults", "Predicted", "Observed", "p"];
+    let mut table = Table::new(&["Grade"], &figures);
+    let grades = policy.map_or(&[][..], |policy| &policy.grades);
+    for at in 0..grades.len().max(tests.len()) {
+        let test = tests.get(at);
+        let name = test.map_or_else(|| &grades[at].name, |test| &test.name);
+        let below = grades.get(at).and_then(|grade| grade.below);
+        let score =
+            policy.and_then(|policy| policy.points).zip(below).map(|(points, below)| points.score(logit(below)));
+        let with_outcomes = test.filter(|_| tests.iter().any(|test| test.rows > 0.0));
+        table.row(cells![
+            name.as_str(),
+            below.map_or(NONE.into(), exact_percent),
+            score.map_or(NONE.into(), |score| format!("{score:.1}")),
+            maybe_percent(test.and_then(|test| test.share)),
+            with_outcomes.map_or(NONE.into(), |test| count(test.rows)),
+            with_outcomes.map_or(NONE.into(), |test| count(test.defaults)),
+            maybe_percent(test.and_then(|test| test.predicted)),
+            maybe_percent(test.and_then(|test| test.observed)),
+            p_value_cell(test.and_then(|test| test.p_value)),
+        ]);
     }
     table.without_empty_columns()
 }

@@ -2,10 +2,9 @@
 
 use super::chart::{Axis, Chart, Colour, HistogramBar, Mark, Point, Series, Unit};
 use super::effects::{Corner, Described};
-use super::figures::{digits_that_separate, maybe_percent, percent, range};
-use super::performance::logit;
+use super::figures::{digits_that_separate, fixed, maybe_percent, percent, range};
 use super::table::{Cell, Table, cells, largest};
-use crate::model::{Bands, Bin, Card, Z_95};
+use crate::model::{Bands, Bin, Card, Z_95, logit};
 
 /// Some of a number's values, from `lower` up to `upper`.
 struct Stretch {
@@ -30,13 +29,14 @@ fn stretches_of_bands(bands: &Bands) -> Vec<Stretch> {
 }
 
 fn stretches_of_card(card: &Card) -> Vec<Stretch> {
-    let rows: f64 = card.bins.iter().map(|bin| bin.count).sum();
-    let mut stretches = Vec::new();
-    for bin in card.bins.iter().filter(|bin| !bin.missing && bin.special.is_none()) {
-        let default_rate = Some(bin.positives / bin.count);
-        stretches.push(Stretch { lower: bin.lower, upper: bin.upper, share: bin.count / rows, default_rate });
-    }
-    stretches
+    let rows = card.rows();
+    let stretch = |bin: &Bin| Stretch {
+        lower: bin.lower,
+        upper: bin.upper,
+        share: bin.count.zip(rows).map_or(0.0, |(count, rows)| count / rows),
+        default_rate: bin.default_rate(),
+    };
+    card.bins.iter().filter(|bin| bin.is_range()).map(stretch).collect()
 }
 
 /// The drift baseline's bands, each with its share of the rows and its default rate.
@@ -65,34 +65,28 @@ pub fn bands_table(described: &Described, bands: &Bands) -> Table {
     table.without_empty_columns()
 }
 
-/// Each bin's name. Edges are rounded, and the tooltip has all of their digits.
-pub fn bin_names(card: &Card) -> Vec<Cell> {
-    let edges: Vec<f64> = card.bins.iter().filter_map(|bin| bin.lower).collect();
-    let digits = digits_that_separate(&edges);
-    let name = |bin: &Bin| match (&bin.levels, bin.special) {
-        _ if bin.missing => "(missing)".into(),
-        (Some(levels), _) => Cell::some_levels(levels),
-        (None, Some(value)) => format!("= {value}").into(),
-        (None, None) => Cell { tooltip: Some(bin.label()), ..range(bin.lower, bin.upper, digits).into() },
-    };
+/// Each bin's name. Its edges have every digit, so that a score can be added up by hand.
+fn bin_names(card: &Card) -> Vec<Cell> {
+    let name = |bin: &Bin| bin.levels.as_deref().map_or_else(|| bin.label().into(), Cell::some_levels);
     card.bins.iter().map(name).collect()
 }
 
-pub fn bins_table(card: &Card) -> Table {
-    let rows: f64 = card.bins.iter().map(|bin| bin.count).sum();
-    let highest = largest(card.bins.iter().map(|bin| bin.positives / bin.count));
-    let mut table = Table::new(&["Bin"], &["Points", "WoE", "Rows", "Default rate"]);
+/// A table of points has no training rows, and no weights of evidence of its own.
+pub fn bins_table(card: &Card, heading: &str) -> Table {
+    let rows = card.rows();
+    let highest = largest(card.bins.iter().filter_map(Bin::default_rate));
+    let mut table = Table::new(&[heading], &["Points", "WoE", "Rows", "Default rate"]);
     for (bin, name) in card.bins.iter().zip(bin_names(card)) {
-        let rate = bin.positives / bin.count;
+        let rate = bin.default_rate();
         table.row(cells![
             name,
-            format!("{:.1}", bin.points),
-            format!("{:.3}", bin.woe),
-            percent(bin.count / rows),
-            Cell::with_bar(percent(rate), rate, highest),
+            fixed(bin.points, 1),
+            fixed(rows.map(|_| bin.woe), 3),
+            maybe_percent(bin.count.zip(rows).map(|(count, rows)| count / rows)),
+            Cell::with_bar(maybe_percent(rate), rate.unwrap_or(0.0), highest),
         ]);
     }
-    table
+    table.without_empty_columns()
 }
 
 /// The part of a number's range that its chart shows.
@@ -138,8 +132,7 @@ pub fn effect_chart(described: &Described, overall_rate: Option<f64>) -> Option<
     let mut overall_rate = overall_rate;
     if let Some(card) = described.card {
         observed = stretches_of_card(card);
-        let rows: f64 = card.bins.iter().map(|bin| bin.count).sum();
-        overall_rate = Some(card.bins.iter().map(|bin| bin.positives).sum::<f64>() / rows);
+        overall_rate = card.rows().map(|rows| card.bins.iter().filter_map(|bin| bin.positives).sum::<f64>() / rows);
     }
     let spread = described.bands.map(stretches_of_bands).unwrap_or_default();
     let mut edges: Vec<f64> = spread.iter().chain(&observed).filter_map(|stretch| stretch.lower).collect();

@@ -1,12 +1,15 @@
-//! What each feature adds to the log-odds, gathered from wherever the document keeps it.
+//! What each feature adds to the log-odds, gathered from wherever the model keeps it.
 
 use foldhash::HashMap;
 
-use crate::model::{Bands, Card, Coefficient, Curve, Feature, FeatureType, Model};
+use crate::model::{Bands, Bin, Card, Coefficient, Curve, FeatureFigures, Field, FieldType, Model, Scorecard, Terms};
 
-/// All that a document holds about one feature.
+/// All that a model holds about one feature.
 pub struct Described<'a> {
-    pub feature: &'a Feature,
+    pub feature: &'a Field,
+    pub figures: FeatureFigures,
+    pub reason_code: Option<&'a str>,
+    model: &'a Model,
     pub terms: Vec<&'a Coefficient>,
     pub card: Option<&'a Card>,
     pub curve: Option<&'a Curve>,
@@ -32,21 +35,30 @@ pub struct Corner {
 /// The features in the model's order.
 pub fn describe(model: &Model) -> Vec<Described<'_>> {
     let mut terms: HashMap<&str, Vec<&Coefficient>> = HashMap::default();
-    for term in &model.coefficients {
+    for term in model.predictor.terms.coefficients() {
         terms.entry(&term.feature).or_default().push(term);
     }
-    let cards: HashMap<&str, &Card> = model.scorecard.iter().flatten().map(|card| (&*card.feature, card)).collect();
-    let curves: HashMap<&str, &Curve> = model.curves.iter().flatten().map(|curve| (&*curve.feature, curve)).collect();
+    let mut cards: HashMap<&str, &Card> = HashMap::default();
+    let mut curves: HashMap<&str, &Curve> = HashMap::default();
+    match &model.predictor.terms {
+        Terms::Linear(_) => {}
+        Terms::Scorecard(scorecard) => cards.extend(scorecard.cards.iter().map(|card| (&*card.feature, card))),
+        Terms::Curves { curves: all, .. } => curves.extend(all.iter().map(|curve| (&*curve.feature, curve))),
+    }
+    let measurements = &model.measurements;
     let mut described = Vec::new();
-    for (index, feature) in model.features.iter().enumerate() {
+    for (index, feature) in model.predictor.features.iter().enumerate() {
         let curve = curves.get(&*feature.name).copied();
         described.push(Described {
             feature,
             terms: terms.remove(&*feature.name).unwrap_or_default(),
             card: cards.get(&*feature.name).copied(),
             curve,
-            mean: curve.map_or(feature.mean_effect, Curve::mean).unwrap_or(0.0),
-            bands: model.baseline.as_ref().and_then(|baseline| baseline.features.get(index)),
+            model,
+            figures: measurements.of_feature(index),
+            reason_code: model.policy.reason_codes.get(&feature.name).map(String::as_str),
+            mean: measurements.means.effect(index).unwrap_or(0.0),
+            bands: measurements.baseline.as_ref().and_then(|baseline| baseline.features.get(index)),
         });
     }
     described
@@ -70,7 +82,7 @@ fn corner_at(knots: &[Corner], x: f64) -> Option<Corner> {
 
 impl Described<'_> {
     pub fn is_number(&self) -> bool {
-        self.feature.kind == FeatureType::Number
+        self.feature.kind == FieldType::Number
     }
 
     fn slope(&self) -> Option<&Coefficient> {
@@ -120,13 +132,20 @@ impl Described<'_> {
         first.into_iter().chain(inside).chain(last).collect()
     }
 
+    fn effect_of(&self, bin: &Bin) -> f64 {
+        let predictor = &self.model.predictor;
+        let log_odds =
+            |scorecard: &Scorecard| scorecard.log_odds(predictor.intercept.estimate, self.slope_estimate(), bin);
+        self.centred(predictor.terms.scorecard().map_or(0.0, log_odds))
+    }
+
     fn staircase(&self, card: &Card, low: f64, high: f64) -> Vec<Corner> {
         let mut corners = Vec::new();
-        for bin in card.bins.iter().filter(|bin| !bin.missing && bin.special.is_none()) {
+        for bin in card.bins.iter().filter(|bin| bin.is_range()) {
             let from = bin.lower.unwrap_or(low).max(low);
             let to = bin.upper.unwrap_or(high).min(high);
             if from <= to {
-                let effect = self.centred(self.slope_estimate() * bin.woe);
+                let effect = self.effect_of(bin);
                 corners.extend([from, to].map(|x| Corner { x, effect, std_error: None }));
             }
         }
@@ -172,12 +191,12 @@ impl Described<'_> {
 
     /// The mean size of the feature's effect. Where the document lacks it, it is estimated from the distribution.
     pub fn importance(&self) -> Option<f64> {
-        if self.feature.importance.is_some() {
-            return self.feature.importance;
+        if self.figures.importance.is_some() {
+            return self.figures.importance;
         }
         if let Some(card) = self.card {
-            let rows: f64 = card.bins.iter().map(|bin| bin.count).sum();
-            let sizes = card.bins.iter().map(|bin| bin.count * self.centred(self.slope_estimate() * bin.woe).abs());
+            let rows = card.rows()?;
+            let sizes = card.bins.iter().map(|bin| bin.count.unwrap_or(0.0) * self.effect_of(bin).abs());
             return Some(sizes.sum::<f64>() / rows);
         }
         let bands = self.bands?;

@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::figures::{api_name, count, exact_percent, figure, in_words, percent, time};
-use super::performance::{default_rate, total_weight};
 use super::table::Table;
-use crate::model::{Calibration, DropReason, Fit, Model, Version};
+use crate::model::{Calibration, DropReason, Fit, Metrics, Model, Terms, Version};
 
 pub struct Fact {
     pub name: String,
@@ -17,47 +16,50 @@ fn fact(name: &str, text: impl Into<String>) -> Fact {
 }
 
 pub fn kind(model: &Model) -> &'static str {
-    match (&model.scorecard, &model.curves) {
-        (Some(_), _) => "Scorecard",
-        (None, Some(_)) => "Curves",
-        (None, None) => "Plain",
+    match model.predictor.terms {
+        Terms::Linear(_) => "Plain",
+        Terms::Scorecard(_) => "Scorecard",
+        Terms::Curves { .. } => "Curves",
     }
 }
 
 /// The training data's name, or else its id.
 pub fn dataset(model: &Model) -> Option<&str> {
-    model.dataset_name.as_deref().or(model.dataset.as_deref())
+    model.origin.dataset_name.as_deref().or(model.origin.dataset.as_deref())
 }
 
 /// Where the version came from.
 pub fn origin(version: &Version) -> Vec<Fact> {
     let model = &version.model;
     let mut facts = vec![fact("Created", format!("{} UTC", time(&version.created_at)))];
-    if let Some(parent) = model.parent {
+    if let Some(parent) = model.origin.parent {
         facts.push(fact("Revises", format!("{}@{parent}, with no refit", version.name)));
     }
-    if let Some(calibration) = &model.calibration {
-        let text = recalibration(calibration) + " The figures of the fit are from before that.";
-        facts.push(fact("Recalibrated", text));
+    if let Some(calibration) = &model.origin.calibration {
+        facts.push(fact("Recalibrated", recalibration(calibration)));
     }
-    match (&model.dataset_name, &model.dataset) {
+    if let Some(on) = &model.measurements.measured_on {
+        let name = on.dataset_name.as_ref().unwrap_or(&on.dataset);
+        facts.push(fact("Measured on", format!("{name}. Reasons and drift are measured from its rows.")));
+    }
+    match (&model.origin.dataset_name, &model.origin.dataset) {
         (Some(name), Some(id)) => facts.push(fact("Dataset", format!("{name} (id {id})"))),
         (None, Some(id)) => facts.push(fact("Dataset", format!("It has no name. Its id is {id}."))),
         _ => {}
     }
-    if let Some(target) = &model.target {
-        let default = model.positive.join(" or ");
-        let repaid = model.negative.join(" or ");
-        facts.push(fact("Target", format!("{target}: {default} is a default, and {repaid} is not")));
+    if let Some(target) = &model.origin.target {
+        let default = target.positive.join(" or ");
+        let repaid = target.negative.join(" or ");
+        facts.push(fact("Target", format!("{}: {default} is a default, and {repaid} is not", target.column)));
     }
-    match &model.fit {
+    match &model.origin.fit {
         Some(fit) => facts.extend([fact("Training rows", training_rows(model, fit)), fact("Fit", how_it_went(fit))]),
         None => facts.push(fact("Fit", "Fitted elsewhere and imported, so there are no training figures.")),
     }
-    if !model.missing_tokens.is_empty() {
-        facts.push(fact("Read as missing", model.missing_tokens.join(", ")));
+    if !model.predictor.reading.missing_tokens.is_empty() {
+        facts.push(fact("Read as missing", model.predictor.reading.missing_tokens.join(", ")));
     }
-    if let Some(points) = model.points {
+    if let Some(points) = model.policy.points {
         let scale =
             format!("{} at odds of {} to 1, and {} more to double the odds", points.base, points.odds, points.pdo);
         facts.push(fact("Points", scale));
@@ -76,13 +78,13 @@ pub fn recalibration(calibration: &Calibration) -> String {
 
 fn training_rows(model: &Model, fit: &Fit) -> String {
     let mut text = count(fit.rows as f64);
-    let training = model.metrics.as_ref().map(|metrics| &metrics.training);
-    let is_weighted = model.options.contains_key("weight");
-    if let Some(training) = training.filter(|_| is_weighted) {
-        text += &format!(", which stand for {} loans by their weights", count(total_weight(training).round()));
+    let training = model.measurements.training();
+    let is_weighted = model.origin.options.contains_key("weight");
+    if let Some(training) = training.filter(|training| is_weighted && training.total_weight() > 0.0) {
+        text += &format!(", which stand for {} loans by their weights", count(training.total_weight().round()));
     }
-    match training.and_then(default_rate) {
-        Some(rate) if model.options.contains_key("population_rate") => {
+    match training.and_then(Metrics::default_rate) {
+        Some(rate) if model.origin.options.contains_key("population_rate") => {
             text += &format!(". They are a sample of a population in which {} default", percent(rate));
         }
         Some(rate) if is_weighted => text += &format!(". Of those loans, {} defaulted", percent(rate)),
@@ -109,7 +111,7 @@ fn how_it_went(fit: &Fit) -> String {
 /// The options of the fit. Those that a revision can change are shown from the model itself, elsewhere.
 pub fn options(model: &Model) -> Vec<Fact> {
     let mut facts = Vec::new();
-    for (option, value) in &model.options {
+    for (option, value) in &model.origin.options {
         let words = in_words(value);
         facts.push(match option.as_str() {
             "positive" | "negative" | "points" | "reason_codes" | "grades" | "cutoff" | "note" | "promote" => continue,
@@ -129,6 +131,7 @@ pub fn options(model: &Model) -> Vec<Fact> {
             "unseen" if words == "average" => fact("Unseen values", "They score as the average, with a warning."),
             "unseen" => fact("Unseen values", "They are refused."),
             "max_iterations" => fact("Most updates", words),
+            "max_features" => fact("Most features", words),
             other => fact(&capitalised(&other.replace('_', " ")), words),
         });
     }
@@ -158,7 +161,7 @@ pub fn capitalised(text: &str) -> String {
 
 pub fn dropped_table(model: &Model) -> Table {
     let mut table = Table::new(&["Column", "Why it was left out"], &[]);
-    for column in &model.dropped {
+    for column in &model.origin.dropped {
         let why = match column.reason {
             DropReason::Identifier => "It identifies a row, and says nothing of a new applicant.",
             DropReason::Date => "It is a date, and new applicants come after all of its values.",
@@ -167,6 +170,7 @@ pub fn dropped_table(model: &Model) -> Table {
             DropReason::TooManyLevels => "It has too many different values to estimate.",
             DropReason::Validation => "It splits the rows for validation.",
             DropReason::TargetInput => "It would give the outcome away, since the target comes from the same column.",
+            DropReason::NotSelected => "Other features add more, and max_features leaves no room for it.",
             DropReason::LowInformationValue => "It does too little to tell defaults from repaid loans.",
         };
         table.row([column.name.as_str(), why]);

@@ -4,9 +4,8 @@ use super::chart::Chart;
 use super::distribution::{bands_table, bins_table, effect_chart};
 use super::effects::{Described, Step, describe};
 use super::figures::{amount, count, fixed, shortened};
-use super::performance::default_rate;
 use super::table::{Cell, SHOWN_LEVELS, Table, cells, largest};
-use crate::model::{Correlations, Feature, Model};
+use crate::model::{Correlations, Field, Metrics, Model};
 
 /// The features that get a chart. A report of thousands would be too large to open.
 pub const MOST_CHARTS: usize = 40;
@@ -46,19 +45,19 @@ pub fn leading_table(features: &[Ranked]) -> Table {
 pub fn features_table(features: &[Ranked]) -> Table {
     let mut table = Table::new(&["Feature", "Training values", "Reason code"], &["IV", "Importance"]);
     for each in features {
-        let Described { feature, card, .. } = &each.described;
+        let Described { feature, card, figures, reason_code, .. } = &each.described;
         table.row(cells![
             feature.name.as_str(),
             training_values(feature),
-            feature.reason_code.clone().unwrap_or_default(),
-            fixed(feature.iv.or(card.map(|card| card.iv)), 3),
+            reason_code.unwrap_or_default(),
+            fixed(figures.iv.or(card.and_then(|card| card.iv)), 3),
             importance_cell(each, features),
         ]);
     }
     table.without_empty_columns()
 }
 
-fn training_values(feature: &Feature) -> String {
+fn training_values(feature: &Field) -> String {
     let mut text = match (feature.min, feature.max, feature.levels.len()) {
         (Some(min), Some(max), 0) => format!("{} to {}", amount(min), amount(max)),
         (_, _, 0) => "any number".into(),
@@ -125,7 +124,10 @@ pub struct Panel<'a> {
 
 /// The most important features. A scorecard's bins are the model itself, so all of its features are there.
 pub fn panels<'a>(model: &Model, features: &'a [Ranked]) -> Vec<Panel<'a>> {
-    let overall_rate = model.metrics.as_ref().and_then(|metrics| default_rate(&metrics.training));
+    let overall_rate = match &model.measurements.measured_on {
+        Some(_) => model.measurements.validation().and_then(Metrics::default_rate),
+        None => model.measurements.training().and_then(Metrics::default_rate),
+    };
     let mut panels = Vec::new();
     for (rank, Ranked { described, .. }) in features.iter().enumerate() {
         if rank >= MOST_CHARTS && described.card.is_none() {
@@ -137,7 +139,7 @@ pub fn panels<'a>(model: &Model, features: &'a [Ranked]) -> Vec<Panel<'a>> {
             panel.chart = effect_chart(described, overall_rate);
         }
         if let Some(card) = described.card {
-            panel.values = Some(bins_table(card));
+            panel.values = Some(bins_table(card, "Bin"));
         } else {
             panel.values = described.bands.map(|bands| bands_table(described, bands));
             panel.hidden_levels = described.feature.levels.len().saturating_sub(MOST_LEVELS);
@@ -171,10 +173,10 @@ fn steps_table(described: &Described) -> Option<Table> {
 /// Every level of the bins whose own tables show only the first few.
 pub fn long_bins_table(model: &Model) -> Table {
     let mut table = Table::new(&["Feature", "Levels"], &["Points"]);
-    for card in model.scorecard.iter().flatten() {
+    for card in model.predictor.terms.scorecard().iter().flat_map(|scorecard| &scorecard.cards) {
         for bin in &card.bins {
             if let Some(levels) = bin.levels.as_ref().filter(|levels| levels.len() > SHOWN_LEVELS) {
-                table.row(cells![card.feature.as_str(), Cell::all_levels(levels), format!("{:.1}", bin.points)]);
+                table.row(cells![card.feature.as_str(), Cell::all_levels(levels), fixed(bin.points, 1)]);
             }
         }
     }

@@ -56,16 +56,6 @@ pub fn exact_percent(share: f64) -> String {
     format!("{}%", rounded(100.0 * share, 12))
 }
 
-/// A cut-off to three digits. Rounding it up could approve the many rows that have exactly that probability.
-pub fn percent_rounded_down(share: f64) -> String {
-    if share < 1e-9 {
-        return "0%".into();
-    }
-    let decimals = decimals_for(100.0 * share, 3);
-    let unit = 10f64.powi(decimals as i32);
-    format!("{:.decimals$}%", (100.0 * share * unit).floor() / unit)
-}
-
 /// With commas between thousands.
 pub fn count(value: f64) -> String {
     if value.fract() != 0.0 && value < 1000.0 {
@@ -184,7 +174,6 @@ mod tests {
         assert_eq!([1_234_567.0, 12.0].map(count), ["1,234,567", "12"]);
         assert_eq!([0.024, 0.0012, 0.0].map(percent), ["2.4%", "0.12%", "0.0%"]);
         assert_eq!(exact_percent(0.07), "7%");
-        assert_eq!([0.122_69, 0.007_899, 1.0].map(percent_rounded_down), ["12.2%", "0.789%", "100%"]);
     }
 
     #[test]

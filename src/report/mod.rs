@@ -4,7 +4,7 @@
 
 pub mod backtests;
 pub mod chart;
-mod coefficients;
+pub mod coefficients;
 pub mod columns;
 pub mod cutoffs;
 pub mod decisions;

@@ -4,15 +4,14 @@ use askama::Template;
 
 use super::backtests;
 use super::coefficients::coefficients_table;
-use super::cutoffs::{self, Outcome};
 use super::features::{self, MOST_CHARTS, Ranked};
-use super::figures::{exact_percent, maybe_percent, percent};
+use super::figures::exact_percent;
 use super::performance::{self, Sample};
 use super::table::Table;
 use super::verdict::{self, Verdict};
-use super::{drift, facts, pairs, tiles};
+use super::{cutoffs, drift, facts, pairs, tiles};
 use crate::base::{Error, Result};
-use crate::model::{BackTest, Drift, Model, Version};
+use crate::model::{BackTest, Drift, Model, Terms, Version};
 
 /// The newest back-tests are shown in full, and older ones by a row each.
 const DETAILED_BACK_TESTS: usize = 4;
@@ -42,8 +41,6 @@ struct Report<'a> {
     verdict: Verdict,
     samples: Vec<Sample<'a>>,
     features: Vec<Ranked<'a>>,
-    /// What each cut-off would do to the fairest sample.
-    outcomes: Vec<Outcome>,
 }
 
 pub fn page(dossier: &Dossier) -> Result<String> {
@@ -60,7 +57,6 @@ pub fn page(dossier: &Dossier) -> Result<String> {
         version: &dossier.version,
         model,
         verdict: Verdict::new(checks),
-        outcomes: cutoffs::outcomes(model),
         samples: performance::samples(model),
         features: features::ranked(model),
     };
@@ -68,16 +64,11 @@ pub fn page(dossier: &Dossier) -> Result<String> {
 }
 
 impl Report<'_> {
-    /// What the model's own cut-off does.
-    fn own_outcome(&self) -> Option<Outcome> {
-        cutoffs::outcome_at(&self.outcomes, self.model.cutoff?)
-    }
-
     fn has_estimated_importance(&self) -> bool {
-        self.model.features.iter().any(|feature| feature.importance.is_none())
+        self.model.measurements.of_feature(0).importance.is_none()
     }
 
     fn has_ridge(&self) -> bool {
-        self.model.fit.as_ref().is_some_and(|fit| fit.l2 > 0.0)
+        self.model.origin.fit.as_ref().is_some_and(|fit| fit.l2 > 0.0)
     }
 }

@@ -1,10 +1,10 @@
 //! How well a model predicts, in tables and charts.
 
 use super::chart::{Axis, Chart, Colour, Mark, Point, Series, Unit};
-use super::figures::{NONE, count, maybe_percent, percent};
+use super::figures::{NONE, count, fixed, maybe_percent, percent};
 use super::table::{Table, largest};
 use crate::base::Progress;
-use crate::model::{Decile, Metrics, Model, RocPoint};
+use crate::model::{Metrics, Model, RocPoint, logit};
 
 const SAMPLE_COLOURS: [Colour; 2] = [Colour::First, Colour::Second];
 
@@ -16,37 +16,13 @@ pub struct Sample<'a> {
 
 /// The training metrics, and then the validation metrics if there are any.
 pub fn samples(model: &Model) -> Vec<Sample<'_>> {
-    let Some(all) = &model.metrics else { return Vec::new() };
-    let mut samples = vec![Sample { name: "Training".into(), metrics: &all.training }];
-    if let Some(metrics) = &all.validation {
-        samples.push(Sample { name: "Validation".into(), metrics });
-    }
-    samples
+    let named = [("Training", model.measurements.training()), ("Validation", model.measurements.validation())];
+    named.into_iter().filter_map(|(name, metrics)| Some(Sample { name: name.into(), metrics: metrics? })).collect()
 }
 
 /// The sample that says most about new applicants: validation, or else training.
 pub fn fairest_sample(model: &Model) -> Option<Sample<'_>> {
     samples(model).pop()
-}
-
-/// By weight. `positives` and `rows` count rows, so their ratio is not the rate of a weighted fit.
-pub fn default_rate(metrics: &Metrics) -> Option<f64> {
-    mean_over_deciles(metrics, |decile| decile.observed)
-}
-
-pub fn mean_probability(metrics: &Metrics) -> Option<f64> {
-    mean_over_deciles(metrics, |decile| decile.predicted)
-}
-
-/// The rows' weight: the number of loans that they stand for.
-pub fn total_weight(metrics: &Metrics) -> f64 {
-    metrics.calibration.iter().map(|decile| decile.count).sum()
-}
-
-fn mean_over_deciles(metrics: &Metrics, value: fn(&Decile) -> f64) -> Option<f64> {
-    let total = total_weight(metrics);
-    let sum: f64 = metrics.calibration.iter().map(|decile| decile.count * value(decile)).sum();
-    (total > 0.0).then(|| sum / total)
 }
 
 /// One row of a table of metrics.
@@ -58,13 +34,13 @@ struct Measure {
 const MEASURES: [Measure; 10] = [
     Measure { name: "Rows", show: |metrics| count(metrics.rows as f64) },
     Measure { name: "Defaults", show: |metrics| count(metrics.positives as f64) },
-    Measure { name: "Default rate", show: |metrics| maybe_percent(default_rate(metrics)) },
+    Measure { name: "Default rate", show: |metrics| maybe_percent(metrics.default_rate()) },
     Measure { name: "AUC", show: |metrics| format!("{:.4}", metrics.auc) },
     Measure { name: "95% interval", show: auc_interval },
     Measure { name: "Gini", show: |metrics| format!("{:.4}", metrics.gini) },
     Measure { name: "KS", show: |metrics| format!("{:.4}", metrics.ks) },
-    Measure { name: "Brier", show: |metrics| format!("{:.4}", metrics.brier) },
-    Measure { name: "Log-loss", show: |metrics| format!("{:.4}", metrics.log_loss) },
+    Measure { name: "Brier", show: |metrics| fixed(metrics.brier, 4) },
+    Measure { name: "Log-loss", show: |metrics| fixed(metrics.log_loss, 4) },
     Measure { name: "Unseen", show: |metrics| count(metrics.rows_unseen as f64) },
 ];
 
@@ -137,7 +113,7 @@ pub fn calibration_chart(samples: &[Sample]) -> Chart {
 
 /// Cumulative, because the stored points of the ROC curve give that exactly.
 pub fn distribution_chart(model: &Model, sample: &Sample) -> Chart {
-    let place = |point: &RocPoint, refused: f64| match model.points {
+    let place = |point: &RocPoint, refused: f64| match model.policy.points {
         Some(points) => Point { x: points.score(logit(point.threshold)), y: refused },
         None => Point { x: point.threshold, y: 1.0 - refused },
     };
@@ -146,7 +122,7 @@ pub fn distribution_chart(model: &Model, sample: &Sample) -> Chart {
     Chart {
         title: format!("Scores in {}", sample.name.to_lowercase()),
         caption: "The widest gap between the lines is KS.".into(),
-        x: match model.points {
+        x: match model.policy.points {
             Some(_) => Axis::new("Score", Unit::Plain),
             None => Axis::new("Probability", Unit::Percent),
         },
@@ -159,13 +135,9 @@ pub fn distribution_chart(model: &Model, sample: &Sample) -> Chart {
     }
 }
 
-pub fn logit(probability: f64) -> f64 {
-    libm::log(probability / (1.0 - probability))
-}
-
 /// Enough of a finished fit's updates to draw. The first ones, where the loss falls fastest, are all kept.
 pub fn loss_steps(model: &Model) -> Vec<Progress> {
-    let history = model.fit.as_ref().map_or(&[][..], |fit| &fit.loss_history);
+    let history = model.origin.fit.as_ref().map_or(&[][..], |fit| &fit.loss_history);
     let mut steps = Vec::new();
     for (update, loss) in history.iter().enumerate() {
         if update < 100 || update % history.len().div_ceil(200) == 0 || update + 1 == history.len() {

@@ -1,7 +1,7 @@
 //! The few large figures at the top of a page.
 
 use super::figures::{count, fixed, maybe_percent};
-use super::performance::{Sample, auc_interval, default_rate, fairest_sample, mean_probability};
+use super::performance::{Sample, auc_interval, fairest_sample};
 use crate::model::{Evaluation, Model};
 
 pub struct Tile {
@@ -18,15 +18,15 @@ impl Tile {
 
 /// The figures by which a model is first judged.
 pub fn of_model(model: &Model) -> Vec<Tile> {
-    let Some(all) = &model.metrics else { return Vec::new() };
     let Some(Sample { name, metrics }) = fairest_sample(model) else { return Vec::new() };
-    let training_rows = format!("{} training rows", count(all.training.rows as f64));
-    let left_out = format!("{} left out", count(model.dropped.len() as f64));
+    let (first, rows) = model.measurements.training().map_or((metrics, "rows"), |training| (training, "training rows"));
+    let training_rows = format!("{} {rows}", count(first.rows as f64));
+    let left_out = format!("{} left out", count(model.origin.dropped.len() as f64));
     vec![
         Tile::new(format!("{name} AUC"), format!("{:.3}", metrics.auc), auc_interval(metrics)),
         Tile::new(format!("{name} Gini"), format!("{:.3}", metrics.gini), format!("KS {:.3}", metrics.ks)),
-        Tile::new("Default rate", maybe_percent(default_rate(&all.training)), training_rows),
-        Tile::new("Features", count(model.features.len() as f64), left_out),
+        Tile::new("Default rate", maybe_percent(first.default_rate()), training_rows),
+        Tile::new("Features", count(model.predictor.features.len() as f64), left_out),
     ]
 }
 
@@ -35,8 +35,8 @@ pub fn of_back_test(evaluation: &Evaluation) -> Vec<Tile> {
     let Some(metrics) = &evaluation.metrics else { return Vec::new() };
     let defaults = format!("{} of {} rows", count(metrics.positives as f64), count(metrics.rows as f64));
     let mut tiles = vec![
-        Tile::new("Predicted defaults", maybe_percent(mean_probability(metrics)), "the mean probability"),
-        Tile::new("Observed defaults", maybe_percent(default_rate(metrics)), defaults),
+        Tile::new("Predicted defaults", maybe_percent(metrics.mean_probability()), "the mean probability"),
+        Tile::new("Observed defaults", maybe_percent(metrics.default_rate()), defaults),
         Tile::new("AUC", format!("{:.3}", metrics.auc), auc_interval(metrics)),
     ];
     if let Some(psi) = evaluation.drift.as_ref().and_then(|drift| drift.score.psi) {

@@ -3,13 +3,13 @@
 use super::backtests;
 use super::drift::{self, Watched};
 use super::figures::{count, percent};
-use super::performance::{auc_interval, default_rate, mean_probability, total_weight};
+use super::performance::auc_interval;
 use super::table::Tone;
 use crate::base::{counted, listed};
-use crate::model::{BackTest, Drift, Evaluation, Metrics, Model, WarningCode};
+use crate::model::{BackTest, Drift, Evaluation, Metrics, Model, WarningCode, jeffreys};
 
-/// A standard normal value is further from zero than this once in a hundred times.
-const Z_99: f64 = 2.576;
+/// A calibrated model is questioned this often.
+const FALSE_ALARMS: f64 = 0.01;
 /// A fall in AUC from training to validation that is too small to matter, however certain it is.
 const SMALL_AUC_FALL: f64 = 0.02;
 
@@ -66,10 +66,7 @@ pub fn held_back(model: &Model) -> Option<String> {
 /// What the model's own document shows.
 pub fn checks_of_fit(model: &Model) -> Vec<Check> {
     let mut checks = vec![warnings(model), ranking(model)];
-    // After a recalibration, the validation rows' probabilities are no longer the model's.
-    if let Some(validation) = model.metrics.as_ref().and_then(|metrics| metrics.validation.as_ref())
-        && model.calibration.is_none()
-    {
+    if let Some(validation) = model.measurements.validation() {
         checks.push(calibration("Calibration", validation, "the validation rows"));
     }
     checks
@@ -79,7 +76,7 @@ fn warnings(model: &Model) -> Check {
     let check = |tone, finding| Check { name: "Warnings", tone, finding };
     match held_back(model) {
         Some(reason) => check(Tone::Bad, format!("It does not go live by itself, because {reason}.")),
-        None if model.fit.is_none() => check(Tone::Plain, "It was fitted elsewhere.".into()),
+        None if model.origin.fit.is_none() => check(Tone::Plain, "It was fitted elsewhere.".into()),
         None if model.warnings.is_empty() => check(Tone::Good, "The fit converged, and gave no warnings.".into()),
         None => check(Tone::Watch, format!("The fit gave {}.", counted(model.warnings.len() as u64, "warning"))),
     }
@@ -87,27 +84,26 @@ fn warnings(model: &Model) -> Check {
 
 fn ranking(model: &Model) -> Check {
     let check = |tone, finding| Check { name: "Validation", tone, finding };
-    let Some(metrics) = &model.metrics else {
+    if model.measurements.metrics.is_none() {
         return check(
             Tone::Watch,
             "It has no figures of its own. Evaluate it on loans whose outcomes are known.".into(),
         );
-    };
-    let Some(validation) = &metrics.validation else {
+    }
+    let Some(validation) = model.measurements.validation() else {
         let finding =
             "It was not validated, and figures on its own training rows flatter it. Fit with the option validation.";
         return check(Tone::Watch, finding.into());
     };
-    let figures = format!(
-        "The AUC is {:.3} ({}) in validation, and {:.3} in training",
-        validation.auc,
-        auc_interval(validation),
-        metrics.training.auc
-    );
+    let training_auc = model.measurements.training().map(|training| training.auc);
+    let mut figures = format!("The AUC is {:.3} ({}) in validation", validation.auc, auc_interval(validation));
+    if let Some(auc) = training_auc {
+        figures += &format!(", and {auc:.3} in training");
+    }
     let [low, high] = validation.auc_interval.unwrap_or([validation.auc; 2]);
     if low <= 0.5 {
         check(Tone::Bad, format!("{figures}. That may be no better than chance."))
-    } else if metrics.training.auc > high.max(validation.auc + SMALL_AUC_FALL) {
+    } else if training_auc.is_some_and(|auc| auc > high.max(validation.auc + SMALL_AUC_FALL)) {
         check(Tone::Watch, format!("{figures}. The fall is more than chance would give."))
     } else {
         check(Tone::Good, format!("{figures}."))
@@ -125,13 +121,13 @@ pub fn back_test(tests: &[BackTest]) -> Option<Check> {
 
 /// Whether the mean probability is within chance of the default rate.
 fn calibration(name: &'static str, metrics: &Metrics, rows: &str) -> Check {
-    let Some((predicted, observed)) = mean_probability(metrics).zip(default_rate(metrics)) else {
+    let Some((predicted, observed)) = metrics.mean_probability().zip(metrics.default_rate()) else {
         return Check { name, tone: Tone::Plain, finding: format!("There are no figures for {rows}.") };
     };
-    let loans = total_weight(metrics).max(metrics.rows as f64);
-    let std_error = (predicted * (1.0 - predicted) / loans).sqrt();
+    let loans = metrics.total_weight().max(metrics.rows as f64);
+    let chance_of_more = jeffreys::p_value(observed * loans, (1.0 - observed) * loans, predicted);
     let figures = format!("On {rows} it predicts {} defaults, and {} happened", percent(predicted), percent(observed));
-    if (observed - predicted).abs() > Z_99 * std_error {
+    if chance_of_more.min(1.0 - chance_of_more) < FALSE_ALARMS / 2.0 {
         Check { name, tone: Tone::Watch, finding: format!("{figures}. The gap is more than chance would give.") }
     } else {
         Check { name, tone: Tone::Good, finding: format!("{figures}.") }

@@ -6,11 +6,15 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use crate::base::{Result, fail, listed, quoted};
+use super::measuring::{Centres, Dataset, Inherited, Measuring};
+use super::recalibrate::recalibrate;
+use crate::base::{Budget, Control, Result, fail, listed, quoted};
 use crate::cell::fold;
-use crate::evaluation::CalibrateOptions;
-use crate::model::{Calibration, Estimate, Grade, Model, Points, Warning, WarningCode, check_note};
-use crate::scoring::{Scorer, sigmoid};
+use crate::evaluation::{CalibrateOptions, Outcome, calibrate};
+use crate::features::Classes;
+use crate::model::{Grade, Model, Points, Policy, Predictor, Warning, WarningCode, check_note};
+use crate::scoring::Scorer;
+use crate::train::Labels;
 
 /// What to change. Whatever is left out stays as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -29,6 +33,14 @@ pub struct ReviseOptions {
     pub reason_codes: Option<BTreeMap<String, String>>,
     /// Moves the intercept until the mean probability on a dataset is its default rate, or another rate.
     pub calibrate: Option<CalibrateOptions>,
+    /// A dataset to measure the new version on, by id or name. By default it is measured on its parent's rows.
+    pub dataset: Option<String>,
+    /// The outcome's column in `dataset` and `calibrate`, where it is not the model's own target.
+    pub target: Option<String>,
+    /// The label, or labels, of that column that mean default.
+    pub positive: Option<Labels>,
+    /// Those that mean repaid.
+    pub negative: Option<Labels>,
     /// Free text, shown in the history and the report.
     pub note: Option<String>,
     /// Whether the new version goes live. By default it does not.
@@ -40,102 +52,139 @@ fn given<'de, D: Deserializer<'de>>(parser: D) -> Result<Option<Option<f64>>, D:
     Option::deserialize(parser).map(Some)
 }
 
-/// `calibration` is what `options.calibrate` gave.
+impl ReviseOptions {
+    /// Whether the parent's rows must be scored again.
+    pub fn needs_rows_of(&self, parent: &Model) -> bool {
+        let changes_rates = self.calibrate.is_some() || self.cutoff.is_some() || self.grades.is_some();
+        self.dataset.is_none() && (changes_rates || parent.measurements.rates.is_none())
+    }
+
+    fn outcome<'a>(&'a self, parent: &'a Model) -> Option<Outcome<'a>> {
+        let texts = |labels: &Option<Labels>| labels.as_ref().map(Labels::texts).unwrap_or_default();
+        let labels = Classes { positive: texts(&self.positive), negative: texts(&self.negative) };
+        Outcome::asked(parent.origin.target.as_ref(), self.target.as_deref(), labels)
+    }
+
+    fn names_outcome(&self) -> bool {
+        self.target.is_some() || self.positive.is_some() || self.negative.is_some()
+    }
+}
+
+/// The rows that a revision reads.
+#[derive(Default)]
+pub struct Datasets {
+    /// That of `calibrate`.
+    pub calibration: Option<Dataset>,
+    /// That of `dataset`.
+    pub given: Option<Dataset>,
+    /// The parent's, if they are needed and still exist.
+    pub inherited: Option<Inherited>,
+}
+
 pub fn revise(
     parent: &Model,
     version: i64,
     options: &ReviseOptions,
-    calibration: Option<Calibration>,
+    datasets: &Datasets,
+    memory: &Budget,
+    control: &Control,
 ) -> Result<Model> {
     check_note(options.note.as_deref())?;
-    let mut model = in_current_format(parent)?;
-    model.parent = Some(version);
-    model.note.clone_from(&options.note);
-    // The model's options follow, so that a refit with them keeps the policy.
-    model.options.remove("note");
+    if options.names_outcome() && options.dataset.is_none() && options.calibrate.is_none() {
+        fail!(InvalidOptions, "target, positive and negative name the outcome of some rows; give dataset too");
+    }
+    let mut model = parent.clone();
+    model.origin.parent = Some(version);
+    model.origin.note.clone_from(&options.note);
+    change_policy(&mut model.policy, &parent.predictor, options)?;
+    follow_policy(&mut model, options);
+    Scorer::new(&model)?;
+
+    if let Some((wanted, dataset)) = options.calibrate.as_ref().zip(datasets.calibration.as_ref()) {
+        let wanted = CalibrateOptions { dataset: dataset.id.clone(), ..wanted.clone() };
+        recalibrate(&mut model, calibrate(parent, options.outcome(parent), &dataset.table, &wanted, memory, control)?);
+    }
+    if let Some(dataset) = &datasets.given {
+        let outcome = options.outcome(parent);
+        let measuring = Measuring { dataset, outcome, needs_outcome: options.names_outcome(), memory, control };
+        measuring.measure(&mut model, Centres::Keep)?;
+    } else if options.needs_rows_of(parent) {
+        let is_measured = match &datasets.inherited {
+            Some(inherited) => inherited.measure(&mut model, options.calibrate.is_some(), memory, control)?,
+            None => false,
+        };
+        if !is_measured {
+            let note = "There are no rows to measure it on, so it shows no approval or default rates. Revise it with dataset to get them.";
+            model.measurements.rates = None;
+            model.measurements.notes = vec![note.into()];
+        }
+    }
+    Ok(model.seal())
+}
+
+fn change_policy(policy: &mut Policy, predictor: &Predictor, options: &ReviseOptions) -> Result<()> {
     if let Some(grades) = &options.grades {
-        model.grades.clone_from(grades);
-        set_option(&mut model, "grades", Some(grades).filter(|grades| !grades.is_empty()));
+        policy.grades.clone_from(grades);
     }
     if let Some(cutoff) = options.cutoff {
-        model.cutoff = cutoff;
-        set_option(&mut model, "cutoff", cutoff);
+        policy.cutoff = cutoff;
     }
     if let Some(points) = options.points {
-        model.points = Some(points);
-        set_option(&mut model, "points", Some(points));
+        let rounded_on = predictor.terms.scorecard().and_then(|scorecard| scorecard.rounded_on);
+        if rounded_on.is_some_and(|scale| scale != points) {
+            fail!(
+                InvalidOptions,
+                "points: this scorecard's whole points decide its probabilities, and rounding them again would change those; refit it with the new points"
+            );
+        }
+        policy.points = Some(points);
     }
     if let Some(codes) = &options.reason_codes {
-        set_reason_codes(&mut model, codes)?;
-        set_option(&mut model, "reason_codes", Some(codes).filter(|codes| !codes.is_empty()));
+        policy.reason_codes = reason_codes(predictor, codes)?;
     }
-    if let Some(calibration) = calibration {
-        move_intercept(&mut model, calibration);
-    }
-    let model = model.seal();
-    Scorer::new(&model)?;
-    Ok(model)
-}
-
-/// Writes down what scoring works out for a format 1 model.
-fn in_current_format(parent: &Model) -> Result<Model> {
-    let mut model = parent.clone();
-    if parent.format == 1 {
-        model.sampling = parent.known_sampling();
-        for (feature, input) in model.features.iter_mut().zip(&Scorer::new(parent)?.inputs) {
-            let rare = input.levels().into_iter().flat_map(|levels| &levels.levels).filter(|level| level.is_rare);
-            feature.rare_levels = rare.map(|level| level.name().to_owned()).collect();
-        }
-    }
-    Ok(model)
-}
-
-fn set_option(model: &mut Model, name: &str, value: Option<impl Serialize>) {
-    match value {
-        Some(value) => model.options.insert(name.into(), json!(value)),
-        None => model.options.shift_remove(name),
-    };
-}
-
-fn set_reason_codes(model: &mut Model, codes: &BTreeMap<String, String>) -> Result<()> {
-    let mut by_feature = foldhash::HashMap::default();
-    for (name, code) in codes {
-        if code.len() > 1024 || by_feature.insert(fold(name), code).is_some() {
-            fail!(InvalidOptions, "reason_codes: {} is there twice, or has a code of over 1,024 bytes", quoted(name));
-        }
-    }
-    for feature in &mut model.features {
-        feature.reason_code = by_feature.remove(&fold(&feature.name)).cloned();
-    }
-    if let Some(unknown) = codes.keys().find(|name| by_feature.contains_key(&fold(name))) {
-        let features = listed(model.features.iter().map(|feature| &feature.name));
-        fail!(InvalidOptions, "reason_codes: the model has no feature {}; it has {features}", quoted(unknown));
-    }
-    model.warnings.retain(|warning| warning.code != WarningCode::NoReasonCode);
-    model.warnings.extend(Warning::no_reason_code(&model.features));
     Ok(())
 }
 
-/// Everything that is stated in log-odds or as a threshold moves along, so that drift and the ROC curve still hold.
-fn move_intercept(model: &mut Model, calibration: Calibration) {
-    /// A scorecard has many rows exactly on an edge. They must stay above it, however the shifted sums round.
-    const ROUNDING_ALLOWANCE: f64 = 1e-9;
-    let shift = calibration.shift;
-    model.intercept = Estimate::new(model.intercept.estimate + shift, None, false);
-    if let Some(mean) = &mut model.mean_log_odds {
-        *mean += shift;
+/// The model's options follow its policy, so that a refit with them keeps it. So does the warning about its codes.
+fn follow_policy(model: &mut Model, options: &ReviseOptions) {
+    let mut set = |name: &str, value: Option<serde_json::Value>| match value {
+        Some(value) => model.origin.options.insert(name.into(), value),
+        None => model.origin.options.shift_remove(name),
+    };
+    set("note", None);
+    if let Some(grades) = &options.grades {
+        set("grades", (!grades.is_empty()).then(|| json!(grades)));
     }
-    if let Some(baseline) = &mut model.baseline {
-        for edge in &mut baseline.score.edges {
-            *edge += shift - ROUNDING_ALLOWANCE;
+    if let Some(cutoff) = options.cutoff {
+        set("cutoff", cutoff.map(|cutoff| json!(cutoff)));
+    }
+    if let Some(points) = options.points {
+        set("points", Some(json!(points)));
+    }
+    if let Some(codes) = &options.reason_codes {
+        set("reason_codes", (!codes.is_empty()).then(|| json!(codes)));
+        model.warnings.retain(|warning| warning.code != WarningCode::NoReasonCode);
+        model.warnings.extend(Warning::no_reason_code(&model.predictor, &model.policy));
+    }
+}
+
+/// The codes, under the features' own spellings.
+fn reason_codes(predictor: &Predictor, codes: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
+    let names = || predictor.features.iter().map(|feature| &feature.name);
+    let spellings: foldhash::HashMap<_, _> = names().map(|name| (fold(name), name)).collect();
+    let mut by_feature = BTreeMap::new();
+    for (name, code) in codes {
+        let Some(feature) = spellings.get(&fold(name)) else {
+            fail!(
+                InvalidOptions,
+                "reason_codes: the model has no feature {}; it has {}",
+                quoted(name),
+                listed(names())
+            );
+        };
+        if code.len() > 1024 || by_feature.insert((*feature).clone(), code.clone()).is_some() {
+            fail!(InvalidOptions, "reason_codes: {} is there twice, or has a code of over 1,024 bytes", quoted(name));
         }
     }
-    if let Some(metrics) = &mut model.metrics {
-        let validation = metrics.validation.iter_mut().flat_map(|metrics| &mut metrics.roc);
-        for point in metrics.training.roc.iter_mut().chain(validation) {
-            point.threshold = sigmoid(libm::log(point.threshold / (1.0 - point.threshold)) + shift);
-        }
-    }
-    let earlier_shift = model.calibration.as_ref().map_or(0.0, |earlier| earlier.shift);
-    model.calibration = Some(Calibration { shift: earlier_shift + shift, ..calibration });
+    Ok(by_feature)
 }

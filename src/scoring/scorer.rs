@@ -22,15 +22,17 @@ pub struct Scorer {
     pub(crate) reading: Policy,
     pub(crate) missing_tokens: Vec<String>,
     pub(crate) unseen: Unseen,
-    /// Format 1 widens a single-precision tensor as it is, and must keep its scores.
+    /// False for a model that widens a single-precision tensor as it is.
     pub(crate) restores_decimals: bool,
 
     pub(crate) features: Vec<ScoredFeature>,
     pub(crate) terms: Vec<Term>,
     /// They are added after the terms.
     pub(crate) pairs: Vec<PairTerm>,
-    /// The log-odds of an average record.
+    /// The log-odds of a record whose terms are all at their centres.
     pub(crate) base: f64,
+    /// Empty unless the model was measured on other rows than it was fitted on.
+    pub(crate) moved_means: Vec<MovedMean>,
 
     pub(crate) points: Option<Points>,
     pub(crate) whole_points: bool,
@@ -61,6 +63,14 @@ pub struct ScoredFeature {
     pub reason_code: Option<String>,
     pub bands: BandCounter,
     pub(super) json: FeatureJson,
+}
+
+/// A feature whose contributions are measured from another mean than its term is.
+#[derive(Debug)]
+pub struct MovedMean {
+    pub feature: usize,
+    /// Its contribution where its term is 0.
+    pub at_centre: f64,
 }
 
 impl Scorer {
@@ -99,14 +109,14 @@ impl Scorer {
         if !self.has_means {
             fail!(
                 Conflict,
-                "this model was fitted elsewhere and has no training figures, so it cannot give explanations"
+                "this model was fitted elsewhere and has no training figures, so it cannot give explanations; revise it with a dataset to measure it on"
             );
         }
         Ok(())
     }
 
     pub(crate) fn require_baseline(&self) -> Result<&Baseline> {
-        let detail = "this model was edited or fitted elsewhere and has no training figures, so it cannot give drift";
+        let detail = "this model was edited or fitted elsewhere and has no training figures, so it cannot give drift; revise it with a dataset to measure it on";
         self.baseline.as_ref().ok_or_else(|| Error::new(Code::Conflict, detail))
     }
 

@@ -199,6 +199,10 @@ impl<'a> Tile<'a> {
         self.log_odds[..rows].fill(self.scorer.base);
         // Adding to −0 changes no number, not even a zero's sign.
         self.contributions.fill(-0.0);
+        for moved in &self.scorer.moved_means {
+            let span = self.span(moved.feature, rows);
+            self.contributions.get_mut(span).unwrap_or_default().fill(moved.at_centre);
+        }
         self.note_flags(rows);
         for term in &self.scorer.terms {
             self.add(term, rows);
@@ -403,6 +407,11 @@ impl<'a> Tile<'a> {
     /// For a tile that [`Self::is_explained`].
     pub fn contribution(&self, feature: usize, row: usize) -> f64 {
         self.contributions[feature * self.stride + row]
+    }
+
+    /// A number, or a level's position. NaN if the value is missing or cannot be used.
+    pub fn usable_number(&self, value: usize, row: usize) -> f64 {
+        if self.flag(value, row).is_usable() { self.numbers[value * self.stride + row] } else { f64::NAN }
     }
 
     pub fn flag(&self, value: usize, row: usize) -> Flag {

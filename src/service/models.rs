@@ -1,4 +1,4 @@
-//! Finds, shows, imports, promotes and evaluates versions.
+//! Finds, shows, promotes and deletes versions.
 
 use std::sync::Arc;
 
@@ -6,11 +6,11 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use super::answer::held_until_sent;
-use super::{Caller, Lane, Payload, Service, Task};
+use super::{Caller, Lane, Service, Task};
 use crate::base::{Error, Reservation, Result, parsed_size};
 use crate::model::{Model, Version, check_note};
 use crate::registry::{Entry, Reference, Served, check_alias, check_name};
-use crate::store::{Action, Author, Page, StoredVersion};
+use crate::store::{Author, Page, StoredVersion};
 
 /// Something made from models' documents, with the memory that it and a rendering of it take.
 pub struct Document<T> {
@@ -102,31 +102,6 @@ impl Service {
         let task = self.admission.task(caller, Lane::Document);
         let memory = reserve_unless_small(&task, 2 * served.model_size())?;
         Ok(Document { content: served, task, memory })
-    }
-
-    /// Checks a JSON export or bare coefficients, and stores them as a new version.
-    pub async fn import(
-        &'static self,
-        caller: &'static Caller,
-        name: &str,
-        payload: Payload,
-        promote: Option<bool>,
-    ) -> Result<Document<Version>> {
-        check_name(name)?;
-        let (json, task, _body_memory) = match payload {
-            Payload::Small(bytes) => (bytes, self.admission.task(caller, Lane::Document), None),
-            Payload::Large { bytes, task, memory } => (bytes, *task, Some(memory)),
-        };
-        let budget = task.memory.clone();
-        let parse = move || {
-            // The document is held as a model, as a scorer, and twice as the text that is stored.
-            let memory = budget.reserve(2 * parsed_size(&json))?;
-            Ok((Model::import(&json)?, memory))
-        };
-        let (model, memory) = task.run(parse).await?;
-        let content = self.store.add_version(name, model, Action::Import, promote, caller.actor()).await?;
-        self.follow_change().await;
-        Ok(Document { content, task, memory })
     }
 
     pub async fn set_alias(

@@ -1,52 +1,151 @@
-//! Makes a new version from an old one.
+//! Makes a version without a fit: from an old one, or from a file.
+
+use std::io::Write;
 
 use super::models::Document;
-use super::{Caller, Lane, Service};
-use crate::base::Result;
-use crate::evaluation::calibrate;
-use crate::model::Version;
-use crate::registry::Reference;
-use crate::revision::{ReviseOptions, revise};
+use super::{Caller, Lane, Payload, Service};
+use crate::base::{Code, Result, parsed_size};
+use crate::model::{Model, Version};
+use crate::registry::{Reference, check_name};
+use crate::revision::{
+    Dataset, Datasets, ImportOptions, Imported, Inherited, ReviseOptions, is_document, read_points_table, revise,
+};
 use crate::store::{Action, Author};
-use crate::table::Table;
+use crate::table::{Allowance, InputFile, ReadOptions, Table};
 
 impl Service {
     pub async fn revise(
         &'static self,
         caller: &'static Caller,
         parent: Reference<'_>,
-        mut options: ReviseOptions,
+        options: ReviseOptions,
     ) -> Result<Document<Version>> {
-        let Document { content: parent, memory, .. } = self.version(caller, parent).await?;
-        let name = parent.name.clone();
         let promote = options.promote.unwrap_or(false);
         let note = options.note.clone();
+        let Document { content: model, task, memory } = self.draft_revision(caller, parent, options).await?;
+        let author = Author { actor: caller.actor(), note: note.as_deref() };
+        let content = self.store.add_version(parent.name, model, Action::Revise, Some(promote), author).await?;
+        self.follow_change().await;
+        Ok(Document { content, task, memory })
+    }
 
-        // Only a recalibration reads rows.
-        let task =
-            self.admission.task(caller, if options.calibrate.is_some() { Lane::Evaluation } else { Lane::Document });
+    /// The model that a revision would store.
+    pub async fn draft_revision(
+        &'static self,
+        caller: &'static Caller,
+        parent: Reference<'_>,
+        options: ReviseOptions,
+    ) -> Result<Document<Model>> {
+        let Document { content: parent, memory, .. } = self.version(caller, parent).await?;
+        let task = self.admission.task(caller, Lane::Evaluation);
         let place = task.wait_for_place().await?;
-        let mut rows = None;
-        if let Some(wanted) = &mut options.calibrate {
-            wanted.dataset = self.store.dataset(&wanted.dataset).await?.id;
-            rows = Some(self.store.dataset_file(&wanted.dataset).await?);
+        let mut datasets = Datasets::default();
+        if let Some(wanted) = &options.calibrate {
+            datasets.calibration = Some(self.open_dataset(caller, &wanted.dataset).await?);
+        }
+        if let Some(wanted) = &options.dataset {
+            datasets.given = Some(self.open_dataset(caller, wanted).await?);
+        }
+        if options.needs_rows_of(&parent.model) {
+            datasets.inherited = match self.open_rows_of(caller, &parent.model).await {
+                Err(error) if matches!(error.code, Code::NotFound | Code::Forbidden) => None,
+                opened => opened?,
+            };
         }
         let budget = task.memory.clone();
         let control = task.control.clone();
-        let work = move || {
-            let calibration = match (&options.calibrate, rows) {
-                (Some(wanted), Some(file)) => {
-                    Some(calibrate(&parent.model, &Table::map(&file)?, wanted, &budget, &control)?)
-                }
-                _ => None,
-            };
-            revise(&parent.model, parent.version, &options, calibration)
-        };
-        let model = task.run_in(place, work).await?;
+        let work = move || revise(&parent.model, parent.version, &options, &datasets, &budget, &control);
+        let content = task.run_in(place, work).await?;
+        Ok(Document { content, task, memory })
+    }
 
+    async fn open_dataset(&self, caller: &Caller, wanted: &str) -> Result<Dataset> {
+        let dataset = self.dataset(caller, wanted).await?;
+        let table = Table::map(&self.store.dataset_file(&dataset.id).await?)?;
+        let copies = self.store.copies_of_dataset(&dataset.id).await?;
+        Ok(Dataset { id: dataset.id, name: dataset.name, copies, table })
+    }
+
+    /// The datasets that a model was measured on.
+    async fn open_rows_of(&self, caller: &Caller, model: &Model) -> Result<Option<Inherited>> {
+        if let Some(measured_on) = &model.measurements.measured_on {
+            return Ok(Some(Inherited {
+                rows: self.open_dataset(caller, &measured_on.dataset).await?,
+                validation: None,
+            }));
+        }
+        let Some(training) = model.origin.dataset.as_ref().filter(|_| model.origin.fit.is_some()) else {
+            return Ok(None);
+        };
+        let validation = match model.origin.options.get("validation").and_then(|given| given["dataset"].as_str()) {
+            Some(id) => Some(self.open_dataset(caller, id).await?),
+            None => None,
+        };
+        Ok(Some(Inherited { rows: self.open_dataset(caller, training).await?, validation }))
+    }
+
+    /// Reads a JSON export, bare coefficients or a table of points.
+    pub async fn read_import(
+        &'static self,
+        caller: &'static Caller,
+        payload: Payload,
+        options: ImportOptions,
+        reading: ReadOptions,
+    ) -> Result<Document<Imported>> {
+        let (body, task, _body_memory) = match payload {
+            Payload::Small(bytes) => (bytes, self.admission.task(caller, Lane::Document), None),
+            Payload::Large { bytes, task, memory } => (bytes, *task, Some(memory)),
+        };
+        let allowance = Allowance {
+            bytes: self.limits.max_request_bytes,
+            memory: task.memory.clone(),
+            control: task.control.clone(),
+        };
+        let read = move || {
+            // It is held as a model, as a scorer, and twice as the text that is stored.
+            let memory = allowance.memory.reserve(2 * parsed_size(&body))?;
+            if is_document(&body) {
+                return Ok((Imported::read(&body, &options)?, memory));
+            }
+            let mut file = tempfile::tempfile()?;
+            file.write_all(&body)?;
+            Ok((read_points_table(&InputFile::whole(file), &reading, &options, &allowance)?, memory))
+        };
+        let (content, memory) = task.run(read).await?;
+        Ok(Document { content, task, memory })
+    }
+
+    /// Measures what was read if the options ask for that, and stores it as a new version.
+    pub async fn import(
+        &'static self,
+        caller: &'static Caller,
+        name: &str,
+        read: Document<Imported>,
+        options: ImportOptions,
+    ) -> Result<Document<Version>> {
+        check_name(name)?;
+        let Document { content: mut imported, mut task, memory } = read;
+        let snapshot = self.registry.current().await?;
+        imported.place_in(name, |version| snapshot.require(Reference::version(name, version)).is_ok(), &options);
+        let mut dataset = None;
+        if let Some(wanted) = &options.dataset {
+            task = self.admission.task(caller, Lane::Evaluation);
+            dataset = Some(self.open_dataset(caller, wanted).await?);
+        }
+        let ImportOptions { promote, note, .. } = options.clone();
+        let budget = task.memory.clone();
+        let control = task.control.clone();
+        let model = task.run(move || imported.finish(&options, dataset.as_ref(), &budget, &control)).await?;
         let author = Author { actor: caller.actor(), note: note.as_deref() };
-        let content = self.store.add_version(&name, model, Action::Revise, Some(promote), author).await?;
+        let content = self.store.add_version(name, model, Action::Import, promote, author).await?;
         self.follow_change().await;
         Ok(Document { content, task, memory })
+    }
+
+    /// For something small that was read in another task.
+    pub fn document<T>(&'static self, caller: &'static Caller, content: T) -> Document<T> {
+        let task = self.admission.task(caller, Lane::Document);
+        let memory = task.memory.empty_reservation();
+        Document { content, task, memory }
     }
 }

@@ -86,7 +86,8 @@ impl Store {
     /// version's number, which the caller must give to [`Self::mark_version_as_used`].
     pub async fn finish_job(&self, lease: &Lease, model: &Model, promote: Option<bool>) -> Result<Option<i64>> {
         let db = self.db().await?;
-        let progress = to_json(&model.fit.as_ref().map(|fit| Progress { iteration: fit.iterations, loss: fit.loss }))?;
+        let progress =
+            to_json(&model.origin.fit.as_ref().map(|fit| Progress { iteration: fit.iterations, loss: fit.loss }))?;
         let warnings = to_json(&model.warnings)?;
         let new = NewVersion::new(&lease.model, model, Action::Fit, promote, lease.actor.as_deref().into())?;
         self.skip_used_version_numbers(&lease.model).await?;

@@ -46,7 +46,7 @@ impl<'a> NewVersion<'a> {
         promote: Option<bool>,
         author: Author<'a>,
     ) -> Result<Self> {
-        let author = Author { note: author.note.or(model.note.as_deref()), ..author };
+        let author = Author { note: author.note.or(model.origin.note.as_deref()), ..author };
         Ok(Self { name, document: to_json(model)?, action, promote, author, objection: model.held_back() })
     }
 }

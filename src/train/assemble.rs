@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 
 use super::Plan;
-use super::plan::Chosen;
 use crate::cell::fold;
 use crate::features::binning::{Binned, Members};
 use crate::features::design::Design;
 use crate::features::{
     ByClass, Categories, Encoding, Learnt, Measured, NumberEncoding, Role, Rows, TermKey, Totals, Variable,
 };
-use crate::model::{Bin, Card, CardScale, Coefficient, Dropped, Estimate, Feature, FeatureType, Model};
+use crate::model::{
+    Bin, Card, Coefficient, Dropped, Estimate, FEWEST_ROWS_TO_SHOW, FeatureFigures, Field, FieldType, Means,
+    Measurements, Model, Origin, Policy, Predictor, Reading, Scorecard, Terms,
+};
 use crate::solver::Solution;
 
 /// With fewer training rows, the range of a feature says too little to tell a new placeholder from an amount.
@@ -20,36 +22,82 @@ const ROWS_TO_SCREEN_PLACEHOLDERS: f64 = 500.0;
 pub fn model(plan: &Plan, learnt: &Learnt, design: &Design, solution: &Solution) -> Model {
     let mut assembly = Assembly::new(plan, learnt, design, solution);
     for (owner, (variable, encoding)) in learnt.each().enumerate() {
-        let mut feature = describe(variable, &plan.features[owner], encoding);
+        if !encoding.is_used() {
+            continue;
+        }
+        let mut feature = Assembled::new(describe(variable, encoding, learnt.rows));
         match encoding {
-            Encoding::Unused(_) => continue,
+            Encoding::Unused(_) => {}
             Encoding::Number(number) => assembly.add_number(owner, &mut feature, number),
             Encoding::Category { totals, .. } => assembly.add_levels(owner, &mut feature, totals),
             Encoding::Binned(binned) => assembly.add_card(owner, &mut feature, binned),
         }
-        assembly.model.features.push(feature);
+        assembly.features.push(feature);
     }
     assembly.finish()
 }
 
-/// A model before it has any feature.
-pub fn empty_model(plan: &Plan, learnt: &Learnt) -> Model {
+/// A feature, with what the fit knows of it before any row is scored.
+pub struct Assembled {
+    pub field: Field,
+    pub mean_effect: f64,
+    pub iv: Option<f64>,
+}
+
+impl Assembled {
+    pub fn new(field: Field) -> Self {
+        Self { field, mean_effect: 0.0, iv: None }
+    }
+}
+
+/// What a solution amounts to.
+pub struct Estimates {
+    pub features: Vec<Assembled>,
+    pub intercept: Estimate,
+    pub terms: Terms,
+    pub mean_log_odds: f64,
+}
+
+/// A model of these estimates, under the options' policy.
+pub fn with_estimates(plan: &Plan, learnt: &Learnt, estimates: Estimates) -> Model {
     let options = plan.options;
-    Model {
+    let Estimates { features, intercept, terms, mean_log_odds } = estimates;
+    let effects = features.iter().map(|feature| Some(feature.mean_effect)).collect();
+    let means = Means { log_odds: Some(mean_log_odds), effects };
+    let figures = features.iter().map(|feature| FeatureFigures { importance: None, iv: feature.iv }).collect();
+
+    let summary = learnt.variables[0].table.summary();
+    let reading = Reading {
         unseen: options.unseen.unwrap_or_default(),
-        missing_tokens: learnt.variables[0].table.summary().missing_tokens.clone(),
-        decimal: learnt.variables[0].table.summary().decimal,
-        dropped: dropped(plan, learnt),
+        missing_tokens: summary.missing_tokens.clone(),
+        decimal: summary.decimal,
         screens_placeholders: plan.seeks_placeholders() && learnt.rows.loans() >= ROWS_TO_SCREEN_PLACEHOLDERS,
-        sampling: plan.sampling(learnt.rows.totals),
+        exact_numbers: false,
+    };
+    let predictor = Predictor {
+        reading,
+        derived: Vec::new(),
+        inputs: Vec::new(),
+        features: features.into_iter().map(|feature| feature.field).collect(),
+        intercept,
+        terms,
+        centres: means.clone(),
+    };
+    let mut policy = Policy {
         points: options.points,
-        whole_points: options.scorecard.as_ref().is_some_and(|scorecard| scorecard.round == Some(true)),
         grades: options.grades.clone().unwrap_or_default(),
         cutoff: options.cutoff,
-        note: options.note.clone(),
-        scorecard: options.scorecard.as_ref().map(|_| Vec::new()),
-        ..Model::default()
+        ..Policy::default()
+    };
+    for ((variable, encoding), chosen) in learnt.each().zip(&plan.features) {
+        if let Some(code) = chosen.reason_code.clone().filter(|_| encoding.is_used()) {
+            policy.reason_codes.insert(variable.about().name.clone(), code);
+        }
     }
+    let origin =
+        Origin { dropped: dropped(plan, learnt), sampling: plan.sampling(learnt.rows.totals), ..Origin::default() };
+    let measurements = Measurements { means, features: figures, ..Measurements::default() };
+    Model::new(origin, predictor, policy, measurements, Vec::new())
 }
 
 /// What `population_rate` adds to the intercept.
@@ -85,7 +133,9 @@ struct Assembly<'a> {
     /// The rows that means are taken over, and what a training row of each class weighs there.
     population: Cow<'a, Rows>,
     class_weights: ByClass<f64>,
-    model: Model,
+    features: Vec<Assembled>,
+    coefficients: Vec<Coefficient>,
+    cards: Vec<Card>,
 }
 
 impl<'a> Assembly<'a> {
@@ -103,12 +153,14 @@ impl<'a> Assembly<'a> {
                 Some(covariance) => covariance.std_errors(),
                 None => vec![None; terms],
             },
-            tested: plan.options.l1.unwrap_or(0.0) == 0.0 && plan.options.scorecard.is_none(),
+            tested: plan.options.l1.unwrap_or(0.0) == 0.0 && plan.options.scorecard.is_none() && !learnt.was_selected(),
             terms_at_zero,
             log_odds_at_fills: solution.theta[0] + population_shift(plan, learnt.rows.totals),
             population: plan.population(learnt.rows),
             class_weights: plan.class_weights(learnt.rows.totals),
-            model: empty_model(plan, learnt),
+            features: Vec::new(),
+            coefficients: Vec::new(),
+            cards: Vec::new(),
         }
     }
 
@@ -122,7 +174,7 @@ impl<'a> Assembly<'a> {
     }
 
     /// Adds the coefficient of a term that the solver saw divided by `scale`. `mean` is the term's.
-    fn add_coefficient(&mut self, owner: usize, feature: &mut Feature, role: Role, scale: f64, mean: f64) {
+    fn add_coefficient(&mut self, owner: usize, feature: &mut Assembled, role: Role, scale: f64, mean: f64) {
         let variable = &self.learnt.variables[owner];
         let value = match self.position(owner, role) {
             None => Estimate::new(0.0, None, false),
@@ -133,25 +185,25 @@ impl<'a> Assembly<'a> {
                 Estimate::new(slope / scale, std_error, self.tested && !at_its_bound)
             }
         };
-        *feature.mean_effect.get_or_insert(0.0) += value.estimate * mean;
+        feature.mean_effect += value.estimate * mean;
         let mut coefficient =
-            Coefficient { feature: feature.name.clone(), mean: Some(mean), value, ..Coefficient::default() };
+            Coefficient { feature: feature.field.name.clone(), mean: Some(mean), value, ..Coefficient::default() };
         match (role, &variable.categories) {
             (Role::Missing | Role::Level(0), _) => coefficient.missing = true,
             (Role::Level(code), Some(categories)) => coefficient.level = categories.name(code).map(String::from),
             (Role::Placeholder(at), _) => coefficient.special = Some(variable.placeholders[at]),
             _ => {}
         }
-        self.model.coefficients.push(coefficient);
+        self.coefficients.push(coefficient);
     }
 
-    fn add_number(&mut self, owner: usize, feature: &mut Feature, number: &NumberEncoding) {
+    fn add_number(&mut self, owner: usize, feature: &mut Assembled, number: &NumberEncoding) {
         let training = &number.measured;
         let fill = training.moments.mean;
-        feature.fill = Some(fill);
-        feature.min = Some(training.moments.min);
-        feature.max = Some(training.moments.max);
-        feature.nullable = training.missing > 0.0;
+        feature.field.fill = Some(fill);
+        feature.field.min = Some(training.moments.min);
+        feature.field.max = Some(training.moments.max);
+        feature.field.nullable = training.missing > 0.0;
         if let Some(at) = self.position(owner, Role::Value) {
             self.terms_at_zero[at] = -number.centre / number.scale;
             self.log_odds_at_fills += self.solution.theta[at] * self.design.terms[at].shift;
@@ -162,7 +214,7 @@ impl<'a> Assembly<'a> {
         let Measured { moments, missing, placeholders } = reweighted.as_ref().unwrap_or(training);
         let total = self.population.total();
         self.add_coefficient(owner, feature, Role::Value, number.scale, (moments.mean - fill) * moments.weight / total);
-        if feature.nullable {
+        if feature.field.nullable {
             self.add_coefficient(owner, feature, Role::Missing, 1.0, missing / total);
         }
         for (at, weight) in placeholders.iter().enumerate() {
@@ -170,9 +222,9 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    fn add_levels(&mut self, owner: usize, feature: &mut Feature, totals: &[Totals]) {
+    fn add_levels(&mut self, owner: usize, feature: &mut Assembled, totals: &[Totals]) {
         let Some(categories) = &self.learnt.variables[owner].categories else { return };
-        feature.nullable = !totals[0].is_empty();
+        feature.field.nullable = !totals[0].is_empty();
         let mut codes = seen_levels(categories, &self.learnt.encodings[owner]);
         // The missing level is listed last.
         codes.push(0);
@@ -183,18 +235,19 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    fn add_card(&mut self, owner: usize, feature: &mut Feature, binned: &Binned) {
+    fn add_card(&mut self, owner: usize, feature: &mut Assembled, binned: &Binned) {
         let variable = &self.learnt.variables[owner];
         let has_bin = |members: Members| binned.bins.iter().any(|bin| bin.members == members);
-        feature.nullable = has_bin(Members::Missing);
+        feature.field.nullable = has_bin(Members::Missing);
         feature.iv = Some(binned.iv);
         if let Some((min, max)) = binned.range() {
-            feature.min = Some(min);
-            feature.max = Some(max);
+            feature.field.min = Some(min);
+            feature.field.max = Some(max);
         }
         if let (Some(binning), None) = (&self.plan.features[owner].request.binning, &variable.categories) {
             let special = binning.special_numbers(variable).into_iter();
-            (feature.special, feature.unseen_special) = special.partition(|value| has_bin(Members::Special(*value)));
+            (feature.field.special, feature.field.unseen_special) =
+                special.partition(|value| has_bin(Members::Special(*value)));
         }
         let mean_woe = binned.bins.iter().map(|bin| self.share(bin.totals) * bin.woe).sum();
         self.add_coefficient(owner, feature, Role::Value, binned.scale, mean_woe);
@@ -202,52 +255,67 @@ impl<'a> Assembly<'a> {
             self.terms_at_zero[at] = -binned.mean / binned.scale;
             self.log_odds_at_fills += self.solution.theta[at] * self.terms_at_zero[at];
         }
-        self.model.scorecard.get_or_insert_default().push(card(variable, binned));
+        self.cards.push(card(variable, binned));
     }
 
     fn finish(mut self) -> Model {
         let at_zero: f64 = self.terms_at_zero.iter().zip(&self.solution.theta).map(|(term, slope)| term * slope).sum();
         let intercept = population_shift(self.plan, self.learnt.rows.totals) + at_zero;
         let std_error = self.solution.covariance.as_ref().and_then(|found| found.std_error(&self.terms_at_zero));
-        self.model.intercept = Estimate::new(intercept, std_error, self.tested);
-        if self.model.whole_points {
-            self.take_means_of_whole_points();
-        }
-        let mean_effects: f64 = self.model.features.iter().filter_map(|feature| feature.mean_effect).sum();
-        Model { mean_log_odds: Some(self.log_odds_at_fills + mean_effects), ..self.model }
+        let terms = self.take_terms(intercept);
+        let mean_effects: f64 = self.features.iter().map(|feature| feature.mean_effect).sum();
+        let estimates = Estimates {
+            features: self.features,
+            intercept: Estimate::new(intercept, std_error, self.tested),
+            terms,
+            mean_log_odds: self.log_odds_at_fills + mean_effects,
+        };
+        with_estimates(self.plan, self.learnt, estimates)
     }
 
-    /// Rounding moves each bin's effect a little, and so each feature's mean effect.
-    fn take_means_of_whole_points(&mut self) {
-        let scale = CardScale::of(&self.model);
-        let mut mean_effects = Vec::new();
-        for (card, coefficient) in self.model.scorecard.iter().flatten().zip(&self.model.coefficients) {
-            let share = |bin: &Bin| self.share(Totals { goods: bin.count - bin.positives, bads: bin.positives });
-            let effects = card.bins.iter().map(|bin| share(bin) * scale.log_odds(coefficient.value.estimate, bin));
-            mean_effects.push(effects.sum());
+    fn take_terms(&mut self, intercept: f64) -> Terms {
+        let coefficients = std::mem::take(&mut self.coefficients);
+        let Some(options) = &self.plan.options.scorecard else { return Terms::Linear(coefficients) };
+        let mut scorecard = Scorecard { cards: std::mem::take(&mut self.cards), coefficients, ..Scorecard::default() };
+        if options.round == Some(true) {
+            let scale = *scorecard.rounded_on.insert(self.plan.options.points.unwrap_or_default());
+            scorecard.fill_in_points(intercept, scale);
+            // Rounding moves each bin's effect a little, and so each feature's mean effect.
+            for (at, (card, slope)) in scorecard.cards.iter().zip(scorecard.slopes()).enumerate() {
+                let effects = card.bins.iter().map(|bin| {
+                    let bads = bin.positives.unwrap_or(0.0);
+                    let share = self.share(Totals { goods: bin.count.unwrap_or(0.0) - bads, bads });
+                    share * scorecard.log_odds(intercept, slope, bin)
+                });
+                self.features[at].mean_effect = effects.sum();
+            }
         }
-        for (feature, mean_effect) in self.model.features.iter_mut().zip(mean_effects) {
-            feature.mean_effect = Some(mean_effect);
-        }
+        Terms::Scorecard(scorecard)
     }
 }
 
 /// What a feature has whatever its terms: its name, its units and its levels.
-pub fn describe(variable: &Variable, chosen: &Chosen, encoding: &Encoding) -> Feature {
+pub fn describe(variable: &Variable, encoding: &Encoding, rows: &Rows) -> Field {
     let column = variable.about();
-    let mut feature = Feature {
+    let mut feature = Field {
         name: column.name.clone(),
         percent: column.percent,
         currency: column.currency.clone(),
-        reason_code: chosen.reason_code.clone(),
         special: variable.placeholders.clone(),
-        ..Feature::default()
+        ..Field::default()
     };
     let Some(categories) = &variable.categories else { return feature };
     let codes = seen_levels(categories, encoding);
-    feature.kind = FeatureType::Category;
+    feature.kind = FieldType::Category;
     feature.numeric = categories.are_numbers();
     feature.levels = names(categories, &codes);
+    // A row is one customer whatever its weight, so rows are counted here.
+    let counts = match rows.is_weighted() {
+        true => Cow::Owned(categories.totals(&Rows::new(rows.outcomes.clone(), None))),
+        false => encoding.level_totals(categories, rows),
+    };
+    let rare: Vec<_> = codes.iter().copied().filter(|code| counts[*code].sum() < FEWEST_ROWS_TO_SHOW as f64).collect();
+    feature.rare_levels = names(categories, &rare);
     for code in codes {
         if let [first, others @ ..] = &categories.levels[code - 1].spellings[..]
             && !others.is_empty()
@@ -293,7 +361,8 @@ fn names(categories: &Categories, codes: &[usize]) -> Vec<String> {
 
 fn card(variable: &Variable, binned: &Binned) -> Card {
     let bins = binned.bins.iter().map(|bin| {
-        let common = Bin { count: bin.totals.sum(), positives: bin.totals.bads, woe: bin.woe, ..Bin::default() };
+        let common =
+            Bin { count: Some(bin.totals.sum()), positives: Some(bin.totals.bads), woe: bin.woe, ..Bin::default() };
         match &bin.members {
             Members::Range { lower, upper } => Bin { lower: *lower, upper: *upper, ..common },
             Members::Special(value) => Bin { special: Some(*value), ..common },
@@ -304,5 +373,5 @@ fn card(variable: &Variable, binned: &Binned) -> Card {
             Members::Missing => Bin { missing: true, ..common },
         }
     });
-    Card { feature: variable.about().name.clone(), iv: binned.iv, bins: bins.collect() }
+    Card { feature: variable.about().name.clone(), iv: Some(binned.iv), bins: bins.collect() }
 }

@@ -18,12 +18,13 @@ pub fn between_features(
     rows: &Rows,
     places: &[(usize, usize)],
 ) -> Option<Correlations> {
-    let baseline = model.baseline.as_ref().filter(|_| model.features.len() > 1)?;
+    let features = &model.predictor.features;
+    let baseline = model.measurements.baseline.as_ref().filter(|_| features.len() > 1)?;
     let places: Vec<_> = places.iter().copied().step_by(places.len().div_ceil(MOST_ROWS).max(1)).collect();
     let weights: Vec<f64> = places.iter().map(|(block, row)| rows.weight(*block, *row)).collect();
 
-    let importance = |feature: usize| model.features[feature].importance.unwrap_or(0.0);
-    let mut chosen: Vec<usize> = (0..model.features.len()).collect();
+    let importance = |feature: usize| model.measurements.of_feature(feature).importance.unwrap_or(0.0);
+    let mut chosen: Vec<usize> = (0..features.len()).collect();
     chosen.sort_by(|a, b| importance(*b).total_cmp(&importance(*a)));
     chosen.truncate(MOST_FEATURES);
 
@@ -41,7 +42,7 @@ pub fn between_features(
         );
         columns.push(column);
     }
-    let features = chosen.iter().map(|feature| model.features[*feature].name.clone()).collect();
+    let features = chosen.iter().map(|feature| features[*feature].name.clone()).collect();
     Some(Correlations { rows: places.len() as u64, features, values })
 }
 
@@ -89,7 +90,7 @@ fn middles(bands: &Bands, order: Vec<usize>) -> Vec<f64> {
 }
 
 /// Centres and scales a column, so that its dot product with another is their weighted correlation.
-fn standardise(column: &mut [f64], weights: &[f64], root_weights: &[f64]) {
+pub fn standardise(column: &mut [f64], weights: &[f64], root_weights: &[f64]) {
     // Measuring from one of the values makes a constant column exactly 0.
     let origin = column.first().copied().unwrap_or(0.0);
     for value in column.iter_mut() {

@@ -11,7 +11,7 @@ use crate::cell::fold;
 use crate::derive::{self, Recipe, Scope, Wanted, raw_columns};
 use crate::expr::{Expr, Formula};
 use crate::features::{PlaceholderSearch, Variable};
-use crate::model::{Derived, Model, RawField, Warning, WarningCode};
+use crate::model::{Derived, Field, Model, Predictor, Warning, WarningCode};
 use crate::table::{ColumnType, Table};
 
 /// The tables of a fit, with their derived columns and filters.
@@ -20,7 +20,7 @@ pub struct Derivation {
     pub validation: Option<Table>,
     derived: Vec<Derived>,
     /// The columns that the derived features read.
-    inputs: Vec<RawField>,
+    inputs: Vec<Field>,
     /// The parts of the filter that the validation dataset did not get.
     notes: Vec<String>,
 }
@@ -114,8 +114,8 @@ impl Derivation {
     }
 
     /// The raw fields that the model's derived features read. A feature that was dropped needs none.
-    pub fn inputs_of(&self, model: &Model) -> Vec<RawField> {
-        let features: HashSet<_> = model.features.iter().map(|feature| &feature.name).collect();
+    pub fn inputs_of(&self, predictor: &Predictor) -> Vec<Field> {
+        let features: HashSet<_> = predictor.features.iter().map(|feature| &feature.name).collect();
         let mut read = HashSet::default();
         for field in self.derived.iter().filter(|field| features.contains(&field.name)) {
             read.extend(raw_columns(&field.name, &self.derived).iter().map(|name| fold(name)));
@@ -125,9 +125,9 @@ impl Derivation {
 
     /// From here on the model works its derived features out itself.
     pub fn add_to(&self, model: &mut Model, options: &FitOptions) {
-        model.derived = self.derived.clone();
-        model.filter = options.filter.clone();
-        model.inputs = self.inputs_of(model);
+        model.predictor.derived = self.derived.clone();
+        model.origin.filter = options.filter.clone();
+        model.predictor.inputs = self.inputs_of(&model.predictor);
         if !self.notes.is_empty() {
             let message = format!("In the validation dataset, {}.", self.notes.join(". Also, "));
             model.warnings.push(Warning { code: WarningCode::FilterNotApplied, features: Vec::new(), message });
@@ -142,7 +142,7 @@ fn describe_inputs(
     plan: &Plan,
     memory: &mut Memory,
     control: &Control,
-) -> Result<Vec<RawField>> {
+) -> Result<Vec<Field>> {
     if columns.is_empty() {
         return Ok(Vec::new());
     }
@@ -150,7 +150,7 @@ fn describe_inputs(
     let weight = if plan.weight.is_some() { size_of::<f64>() } else { 0 };
     let bytes = table.summary().rows * (label_and_outcome + weight) as u64;
     memory.add(bytes)?;
-    let rows = read_outcomes(plan, table)?.rows;
+    let rows = read_outcomes(plan, table)?.labelled;
     let search = PlaceholderSearch::new(&rows);
     let mut inputs = Vec::new();
     for column in columns.iter().copied() {

@@ -7,7 +7,7 @@ use super::memory::Memory;
 use super::options::Ridge;
 use super::plan::no_features;
 use super::split::Folds;
-use super::{Plan, assemble, ridge, scorecard, warnings};
+use super::{Plan, assemble, ridge, scorecard, selection, warnings};
 use crate::base::{Code, Control, Result, fail, listed};
 use crate::features::design::Design;
 use crate::features::{Learnt, Request, Role, Rows, TermKey, Variable};
@@ -139,7 +139,14 @@ impl<'a> Estimator<'a> {
 
     fn learn<'r>(&'r self, requests: &[Request], rows: &'r Rows) -> Result<Learnt<'r>> {
         let mut learnt = Learnt::new(self.variables, requests, rows, self.control)?;
-        if self.plan.options.scorecard.is_some() {
+        let is_scorecard = self.plan.options.scorecard.is_some();
+        if is_scorecard {
+            scorecard::leave_out_noise(self.plan, &mut learnt);
+        }
+        if let Some(most) = self.plan.options.max_features {
+            selection::keep_best(self.plan, &mut learnt, most, self.control)?;
+        }
+        if is_scorecard {
             scorecard::finish_bins(self.plan, &mut learnt, self.control)?;
         }
         Ok(learnt)
@@ -147,7 +154,7 @@ impl<'a> Estimator<'a> {
 
     /// `count` folds of equal size.
     pub fn folds<'r>(&self, rows: &'r Rows, count: usize, seed: u64) -> Result<Folds<'r>> {
-        Folds::new(rows, self.variables, vec![1.0 / count as f64; count], seed, self.control)
+        Folds::new(rows, vec![1.0 / count as f64; count], seed, self.control)
     }
 
     fn require_features(&self, learnt: &Learnt) -> Result<()> {

@@ -1,7 +1,8 @@
 //! What a fit reserves under `--memory-limit`.
 
-use super::{Plan, review, ridge};
+use super::{Plan, ridge, selection};
 use crate::base::{Budget, Control, Reservation, Result};
+use crate::evaluation::BLOCKS_AT_ONCE;
 use crate::table::{BLOCK_ROWS, Table};
 
 pub struct Memory<'a> {
@@ -25,8 +26,9 @@ impl<'a> Memory<'a> {
     pub fn add_rows(&mut self, plan: &Plan, table: &Table, validation: Option<&Table>) -> Result<()> {
         let rows = table.summary().rows + validation.map_or(0, |other| other.summary().rows);
         // The scores that are not yet in the ranking.
-        let in_passing = 8 * rows.min((review::BLOCKS_AT_ONCE * BLOCK_ROWS) as u64);
-        self.add(bytes_per_row(plan, table) * rows + in_passing)
+        let in_passing = 8 * rows.min((BLOCKS_AT_ONCE * BLOCK_ROWS) as u64);
+        let choice = if plan.options.max_features.is_some() { selection::bytes(plan.features.len(), rows) } else { 0 };
+        self.add(bytes_per_row(plan, table) * rows + in_passing + choice)
     }
 
     /// Takes `bytes` more if they are free now.
@@ -70,6 +72,10 @@ fn bytes_per_row(plan: &Plan, table: &Table) -> u64 {
     let mut bytes = views + 2 * numbers_as_levels;
     // The ranked scores. Weighted rows also have their weights, both beside them and summed.
     bytes += if plan.weight.is_some() { 44 } else { 8 };
+    if table.summary().columns[plan.target].missing > 0 || options.negative.is_some() {
+        // The rows without an outcome are a view too, with weights of their own.
+        bytes += if plan.weight.is_some() { 9 } else { 1 };
+    }
     if options.validation.is_some() {
         // The test rows' scores are held whole while they are ranked.
         bytes += 10;

@@ -7,9 +7,9 @@ mod columns;
 mod correlation;
 mod curves;
 mod derivation;
+mod division;
 mod estimator;
 mod feature_options;
-mod figures;
 mod memory;
 mod options;
 mod plan;
@@ -17,26 +17,29 @@ mod precheck;
 mod review;
 mod ridge;
 mod scorecard;
+mod selection;
 mod split;
 mod validation;
 mod warnings;
 
-pub use options::{FitOptions, Validation};
+pub use division::{FittedLoans, loans_of_fit};
+pub use options::{FitOptions, Labels, Validation};
 pub use precheck::check;
 
 use rayon::prelude::*;
 
 use crate::base::{Budget, Control, Result, fail};
+use crate::evaluation::Loans;
 use crate::features::{Classes, PlaceholderSearch, Rows, Variable};
-use crate::model::{Fit, FitMetrics, Model};
+use crate::model::{Fit, Model, Origin, Target};
 use crate::solver::Solution;
 use crate::table::Table;
 use derivation::Derivation;
+use division::Division;
 use estimator::{Estimator, Fitted};
 use memory::Memory;
 use plan::Plan;
 use review::Survey;
-use validation::Division;
 
 /// Fits a model. `validation` is the table that `options.validation.dataset` stands for, if it names one.
 pub fn fit(
@@ -53,58 +56,51 @@ pub fn fit(
     let plan = Plan::new(table.summary(), validation.map(Table::summary), options)?;
     memory.add_rows(&plan, table, validation)?;
 
-    let Labelled { classes, rows } = read_outcomes(&plan, table)?;
-    let rows_skipped = table.summary().rows - rows.count();
+    let mut loans = read_outcomes(&plan, table)?;
+    let rows_skipped = table.summary().rows - loans.labelled.count();
     let mut variables = read_variables(&plan, table)?;
-    let Division { train, test } = validation::divide(&plan, &variables, validation, &classes, rows, control)?;
-    find_placeholders(&plan, &mut variables, &train, control)?;
+    loans.labelled.are_counts = split::is_summary(&loans.labelled, &variables);
+    let Division { train, test } = division::divide(options, loans, validation, control)?;
+    find_placeholders(&plan, &mut variables, &train.labelled, control)?;
 
     let estimator = Estimator::new(&plan, &variables, control);
-    let learnt = estimator.learn_final(&train)?;
-    let (fitted, survey) = rayon::join(|| estimator.fit(&learnt, &mut memory), || Survey::new(&learnt, &estimator));
+    let learnt = estimator.learn_final(&train.labelled)?;
+    let (fitted, survey) =
+        rayon::join(|| estimator.fit(&learnt, &mut memory), || Survey::new(&learnt, &train, &estimator));
     let Fitted { mut model, solution, start } = fitted?;
 
-    let training = review::review(&mut model, survey?, &learnt, &estimator, &derivation)?;
+    review::review(&mut model, survey?, &train, &learnt, &estimator, &derivation)?;
     derivation.add_to(&mut model, options);
-    let sampled = test.as_ref().and_then(|test| test.is_sampled(&plan, &train));
-    let validation = match test {
-        Some(test) => Some(test.measure(&model, &estimator, &train, &start, &mut memory)?),
-        None => None,
-    };
-    let model = Model {
+    if let Some(test) = test {
+        validation::validate(&mut model, &test, &train, &estimator, &start, &mut memory)?;
+    }
+    model.origin = Origin {
+        note: options.note.clone(),
         dataset: Some(options.dataset.clone()).filter(|id| !id.is_empty()),
         dataset_name: options.dataset_name.clone(),
-        target: Some(table.summary().columns[plan.target].name.clone()),
-        positive: classes.positive,
-        negative: classes.negative,
+        target: train.target.clone(),
         options: options.given(),
-        metrics: Some(FitMetrics { training, validation, sampled }),
-        fit: Some(describe_fit(*solution, &train, rows_skipped)),
-        ..model
+        fit: Some(describe_fit(*solution, &train.labelled, rows_skipped)),
+        ..model.origin
     };
     Ok(model.seal())
 }
 
-struct Labelled {
-    classes: Classes,
-    rows: Rows,
-}
-
 /// Each row's outcome and weight.
-fn read_outcomes(plan: &Plan, table: &Table) -> Result<Labelled> {
+fn read_outcomes(plan: &Plan, table: &Table) -> Result<Loans> {
     let labels = Classes::labels(table, plan.target)?;
     let classes = plan.classes(table.summary(), &labels.names_in_kept_rows())?;
-    let mut rows = classes.rows(table, &labels);
-    if let Some(weight) = plan.weight {
-        rows = rows.weighted(table, weight)?;
-    }
-    if !rows.counts.has_both() {
+    let rows = classes.rows(table, &labels);
+    let column = table.summary().columns[plan.target].name.clone();
+    let target = Target { column, positive: classes.positive, negative: classes.negative };
+    let loans = Loans::of_rows(table.clone(), Some(target), rows, plan.weight)?;
+    if !loans.labelled.counts.has_both() {
         fail!(
             InvalidTarget,
             "the rows with a weight above 0 have one class; a fit needs rows that defaulted and rows that did not"
         );
     }
-    Ok(Labelled { classes, rows })
+    Ok(loans)
 }
 
 fn read_variables<'a>(plan: &Plan, table: &'a Table) -> Result<Vec<Variable<'a>>> {

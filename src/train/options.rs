@@ -36,6 +36,8 @@ pub struct FitOptions {
     pub features: Option<Vec<String>>,
     /// Columns to leave out.
     pub exclude: Option<Vec<String>>,
+    /// Keeps at most this many features: those that predict best together on the training rows.
+    pub max_features: Option<usize>,
     /// Columns whose values are levels even though they are numbers.
     pub categorical: Option<Vec<String>>,
     /// By feature, the level that others are compared with. By default the most frequent.

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::columns::Columns;
 use super::feature_options::Features;
 use super::options::{FitOptions, Labels, Placeholders};
-use super::{checks, curves, feature_options, validation};
+use super::{checks, curves, division, feature_options};
 use crate::base::{Code, Error, Result, fail, listed, quoted};
 use crate::cell::{number, trim};
 use crate::derive::{outcome_columns, raw_columns};
@@ -23,18 +23,12 @@ pub struct Plan<'a> {
     pub options: &'a FitOptions,
     pub target: usize,
     pub weight: Option<usize>,
-    pub cut: Option<Cut>,
+    /// The column by which later rows are kept for validation.
+    pub cut: Option<usize>,
     pub features: Vec<Chosen>,
     pub dropped: Vec<Dropped>,
     /// For curves. Features are given by their positions in `features`.
     pub pairs: Pairs,
-}
-
-/// Rows whose `column` is `from` or more are kept for validation.
-#[derive(Clone, Copy)]
-pub struct Cut {
-    pub column: usize,
-    pub from: f64,
 }
 
 /// A column that is a feature.
@@ -82,6 +76,9 @@ impl<'a> Plan<'a> {
         if let Some(curves) = &options.curves {
             plan.pairs = curves::options::apply(curves, &mut features)?;
         }
+        if let Some(most) = options.max_features.filter(|most| *most < plan.required_features().len()) {
+            fail!(InvalidOptions, "max_features: keep and pairs name more than {most} features; raise it");
+        }
         if options.validation.as_ref().is_some_and(|validation| validation.dataset.is_some()) {
             plan.check_validation_dataset(summary, validation)?;
         }
@@ -93,6 +90,13 @@ impl<'a> Plan<'a> {
         let positive = self.options.positive.as_ref().map(Labels::texts).unwrap_or_default();
         let negative = self.options.negative.as_ref().map(Labels::texts).unwrap_or_default();
         Classes::resolve(&summary.columns[self.target].name, labels, &positive, &negative)
+    }
+
+    /// The features that the options ask to keep, or pair. They are given by their positions in `features`.
+    pub fn required_features(&self) -> Vec<usize> {
+        let pairs = if let Pairs::Listed(pairs) = &self.pairs { &pairs[..] } else { &[] };
+        let is_paired = |at: usize| pairs.iter().any(|pair| pair.first == at || pair.second == at);
+        (0..self.features.len()).filter(|at| self.features[*at].is_kept || is_paired(*at)).collect()
     }
 
     pub fn seeks_placeholders(&self) -> bool {
@@ -157,7 +161,7 @@ impl<'a> Plan<'a> {
         for at in candidates {
             let column = &summary.columns[at];
             let as_levels = categorical.contains(&at);
-            let is_cut = self.cut.is_some_and(|cut| cut.column == at);
+            let is_cut = self.cut == Some(at);
             let reason = if show_outcome.contains(&at) {
                 Some(DropReason::TargetInput)
             } else if by_default && is_cut && column.kind != ColumnType::Date {
@@ -217,12 +221,12 @@ fn find_weight(options: &FitOptions, columns: &Columns, target: usize) -> Result
     Ok(Some(weight))
 }
 
-fn find_cut(options: &FitOptions, columns: &Columns) -> Result<Option<Cut>> {
+fn find_cut(options: &FitOptions, columns: &Columns) -> Result<Option<usize>> {
     let Some(given) = &options.validation else { return Ok(None) };
     let (Some(name), Some(from)) = (&given.column, &given.from) else { return Ok(None) };
     let column = columns.named("validation.column", name)?;
-    let from = validation::threshold(&columns.summary.columns[column], &from.text())?;
-    Ok(Some(Cut { column, from }))
+    division::threshold(&columns.summary.columns[column], &from.text())?;
+    Ok(Some(column))
 }
 
 /// Why a column is left out unless it is asked for.

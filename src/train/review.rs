@@ -6,15 +6,14 @@ use std::borrow::Cow;
 use super::derivation::Derivation;
 use super::estimator::Estimator;
 use super::warnings::{self, Suspects, Trained};
-use super::{baseline, correlation, figures};
+use super::{baseline, correlation};
 use crate::base::Result;
-use crate::evaluation::RankingBuilder;
+use crate::evaluation::baseline::score_edges;
+use crate::evaluation::{Loans, measure};
+use crate::features::binning::Evidence;
 use crate::features::{Learnt, Rows, Sample};
-use crate::model::{Baseline, Metrics, Model};
-use crate::scoring::{Scored, Scorer, score_training_rows};
-
-/// Scores are made this many blocks at a time, and then kept only in the ranking.
-pub const BLOCKS_AT_ONCE: usize = 256;
+use crate::model::{Baseline, FitMetrics, Model, RatedRows};
+use crate::scoring::{BAND_ROWS, Gather, Scorer};
 
 /// What the review can know of the training rows without a model. It is made while the solver runs.
 pub struct Survey<'a> {
@@ -26,66 +25,62 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(learnt: &Learnt<'a>, estimator: &Estimator) -> Result<Self> {
+    pub fn new(learnt: &Learnt, loans: &'a Loans, estimator: &Estimator) -> Result<Self> {
         let rows = learnt.rows;
-        let population = estimator.plan.population(rows);
+        let population = loans.population();
         Ok(Self {
             bands: baseline::bands(learnt, &population, estimator.plan.class_weights(rows.totals)),
             population,
             sample: Sample::by_class(rows, warnings::SAMPLE_ROWS),
-            decile_rows: rows.spread(baseline::SAMPLE),
+            decile_rows: rows.spread(BAND_ROWS),
             suspects: Suspects::find(learnt, estimator)?,
         })
     }
 }
 
-/// Returns the training metrics.
 pub fn review(
     model: &mut Model,
     survey: Survey,
+    loans: &Loans,
     learnt: &Learnt,
     estimator: &Estimator,
     derivation: &Derivation,
-) -> Result<Metrics> {
-    let Survey { population, bands, sample, decile_rows, suspects } = survey;
-    let table = &derivation.training;
-    let plan = estimator.plan;
-    let rows = learnt.rows;
-    let class_weights = plan.class_weights(rows.totals);
-    model.baseline = Some(bands);
+) -> Result<()> {
+    let Survey { population, mut bands, sample, decile_rows, suspects } = survey;
+    model.measurements.baseline = Some(bands.clone());
     let scorer = Scorer::new(model)?;
 
     let mut decile_log_odds = Vec::new();
     let mut sample_log_odds = Vec::new();
-    let mut ranking = RankingBuilder::new(rows);
-    let mut sums = Scored::default();
-    for first in (0..table.blocks()).step_by(BLOCKS_AT_ONCE) {
-        let blocks = first..table.blocks().min(first + BLOCKS_AT_ONCE);
-        let scored = score_training_rows(&scorer, table, &population, blocks, estimator.control)?;
-        ranking.add(first, &scored.log_odds);
-        pick(&decile_rows, first, &scored.log_odds, &mut decile_log_odds);
-        pick(&sample.places, first, &scored.log_odds, &mut sample_log_odds);
-        sums.add_sums(&scored);
-    }
-    let ranking = ranking.finish();
-    let metrics = ranking.metrics(plan.options.population_rate, 0);
+    let take = |first_block, scores: Vec<Vec<f64>>| {
+        pick(&decile_rows, first_block, &scores, &mut decile_log_odds);
+        pick(&sample.places, first_block, &scores, &mut sample_log_odds);
+    };
+    let measured = measure(&scorer, loans, &population, Gather::Training, take, estimator.control)?;
 
-    if let Some(baseline) = &mut model.baseline {
-        baseline::weigh(baseline, &scorer, &sums, population.total());
-        let edges = baseline::edges(&decile_log_odds, &decile_rows, &population);
-        baseline.score = baseline::score_bands(edges, &ranking, class_weights);
+    let deciles = baseline::edges(&decile_log_odds, &decile_rows, &population);
+    bands.score = measured.score_bands(score_edges(&deciles, 0.0), false);
+    measured.weigh_features(&mut bands, &scorer, population.total());
+    let evidence = Evidence::new(&population);
+    let measurements = &mut model.measurements;
+    for (at, (figures, bands)) in measurements.features.iter_mut().zip(&mut bands.features).enumerate() {
+        figures.importance.get_or_insert(measured.sums.training.importance(at));
+        figures.iv.get_or_insert(measured.rate_feature(bands, &scorer, at, &evidence));
     }
-    drop(ranking);
-    figures::fill_in(model, learnt, &scorer, &sums, &population);
-    let inputs = derivation.inputs_of(model);
-    let trained = Trained { model, inputs, scorer: &scorer, learnt, sample, sample_log_odds, auc: metrics.auc };
+    measurements.baseline = Some(bands);
+    measurements.metrics = Some(FitMetrics { training: measured.metrics(), ..FitMetrics::default() });
+    measurements.rates = Some(measured.rates(RatedRows::Training, &model.policy));
+    drop(measured);
+
+    let inputs = derivation.inputs_of(&model.predictor);
+    let trained = Trained { model, inputs, scorer: &scorer, learnt, sample, sample_log_odds };
     let (warnings, correlations) = rayon::join(
-        || warnings::all(plan, &trained, &suspects),
+        || warnings::all(estimator.plan, &trained, &suspects),
         || correlation::between_features(trained.model, learnt, &population, &decile_rows),
     );
     model.warnings = warnings;
-    model.correlations = correlations;
-    Ok(metrics)
+    model.measurements.correlations = correlations;
+    Ok(())
 }
 
 /// Adds to `picked` the scores at the next `places`, as far as these blocks go.

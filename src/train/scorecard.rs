@@ -29,7 +29,6 @@ const LEAST_COEFFICIENT: f64 = 0.3;
 const OPTIMISM: f64 = 1.5;
 
 pub fn finish_bins(plan: &Plan, learnt: &mut Learnt, control: &Control) -> Result<()> {
-    leave_out_noise(plan, learnt);
     if binned(learnt).count() > 1 {
         cut_given_the_others(plan, learnt, control)?;
         leave_out_weak(plan, learnt);
@@ -71,7 +70,7 @@ fn leave_out_weak(plan: &Plan, learnt: &mut Learnt) {
 }
 
 /// `min_iv` decides where it is given, and otherwise Benjamini and Hochberg's procedure.
-fn leave_out_noise(plan: &Plan, learnt: &mut Learnt) {
+pub fn leave_out_noise(plan: &Plan, learnt: &mut Learnt) {
     if min_iv(plan).is_none() {
         let tested = binned(learnt).filter(|(at, _)| !plan.features[*at].is_kept && !has_given_bins(plan, *at));
         let mut p_values: Vec<_> = tested.map(|(at, binned)| (at, binned.p_value())).collect();

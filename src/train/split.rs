@@ -56,8 +56,8 @@ impl Unassigned {
 }
 
 impl<'a> Folds<'a> {
-    pub fn new(rows: &'a Rows, variables: &[Variable], shares: Vec<f64>, seed: u64, control: &Control) -> Result<Self> {
-        let assignment = if is_summary(rows, variables) {
+    pub fn new(rows: &'a Rows, shares: Vec<f64>, seed: u64, control: &Control) -> Result<Self> {
+        let assignment = if rows.are_counts {
             Assignment::Loans(prepare_loans(rows, &shares, seed, control)?)
         } else {
             Assignment::WholeRows(assign_rows(rows, &shares, seed))
@@ -175,7 +175,9 @@ fn split_loans(rows: &Rows, unassigned: &mut [Vec<Unassigned>], shares: &[f64], 
 
 fn with_weights(rows: &Rows, weights: Vec<Vec<f64>>) -> Rows {
     let outcomes = rows.filter(|block, row| weights[block][row] > 0.0).outcomes;
-    Rows::new(outcomes, Some(Arc::new(weights)))
+    let mut part = Rows::new(outcomes, Some(Arc::new(weights)));
+    part.are_counts = true;
+    part
 }
 
 /// Whether rows stand for two loans or more on average.
@@ -232,7 +234,7 @@ mod tests {
     #[test]
     fn folds_are_stratified_and_follow_their_seed() {
         let rows = Rows::new(vec![(0..1000).map(|row| [BAD, SKIP, GOOD, GOOD, GOOD][row % 5]).collect()], None);
-        let first = |seed| Folds::new(&rows, &[], vec![0.25, 0.75], seed, &Control::default()).unwrap().next().unwrap();
+        let first = |seed| Folds::new(&rows, vec![0.25, 0.75], seed, &Control::default()).unwrap().next().unwrap();
         assert_eq!(first(7).test.counts, ByClass { goods: 150, bads: 50 });
         assert_eq!(first(7).test.outcomes, first(7).test.outcomes);
         assert_ne!(first(7).test.outcomes, first(8).test.outcomes);
@@ -240,8 +242,9 @@ mod tests {
 
     #[test]
     fn each_loan_of_a_summary_is_tested_once() {
-        let rows = Rows::new(vec![vec![GOOD, BAD]], Some(Arc::new(vec![vec![900.0, 100.0]])));
-        let splits: Vec<_> = Folds::new(&rows, &[], vec![0.25; 4], 1, &Control::default()).unwrap().collect();
+        let mut rows = Rows::new(vec![vec![GOOD, BAD]], Some(Arc::new(vec![vec![900.0, 100.0]])));
+        rows.are_counts = true;
+        let splits: Vec<_> = Folds::new(&rows, vec![0.25; 4], 1, &Control::default()).unwrap().collect();
         assert!(splits.iter().all(|split| split.train.totals + split.test.totals == rows.totals));
         assert_eq!(splits.iter().map(|split| split.test.totals).sum::<ByClass<f64>>(), rows.totals);
     }

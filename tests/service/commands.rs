@@ -51,7 +51,7 @@ fn from_a_file_to_a_scored_file_and_through_the_registry() {
     std::fs::write(server.path("past.csv"), two_by_two()).unwrap();
     let Printed { out: summary, errors } = run(&server, "fit past.csv --target default --name m", "", 0);
     let slope: Vec<_> = summary.lines().find(|line| line.starts_with("x ")).unwrap().split_whitespace().collect();
-    assert_eq!((slope, &*errors), (vec!["x", "2.197", "1.633", "1.35", "0.178"], ""));
+    assert_eq!((&slope[..5], &*errors), (&["x", "2.197", "1.633", "1.35", "0.178"][..], ""));
     let Printed { out: scored, errors } = run(&server, "predict m --keep id", "id,x\n01,1\n02,old\n", 3);
     assert!(scored.starts_with("id,probability,") && scored.lines().count() == 3 && errors.contains("1 of 2"));
 
@@ -126,12 +126,15 @@ fn a_policy_is_set_back_tested_recalibrated_and_removed() {
     // The model gives a the probability 0.1, and b 0.5.
     shown(&server, "fit - --target default --name m", &counts(&[("a", 90, 10), ("b", 50, 50)]));
     let revised = shown(&server, "revise m --cutoff 0.3 --grades A=0.2,B --note first --promote", "");
-    assert_has(&revised, &["m@2 (live)", "A 0% 20% 50.0% 10.0%", "about 50.0% of the training rows, of whom 10.0%"]);
+    assert_has(
+        &revised,
+        &["m@2 (live)", "A 20% 50.0% 100 10 10.0% 10.0%", "approves 50.0% of the training rows, of whom 10.0%"],
+    );
 
     shown(&server, "datasets later --upload -", &counts(&[("a", 75, 25), ("b", 25, 75)]));
     assert_has(&shown(&server, "datasets later", ""), &["later: 200 rows", "x text a | b"]);
     let tested = shown(&server, "evaluate m --dataset later --by x", "");
-    assert_has(&tested, &["A 100 25 10.0% 25.0%", "b 100 50.0% 75.0%"]);
+    assert_has(&tested, &["A 50.0% 100 25 10.0% 25.0%", "b 100 50.0% 75.0%"]);
     assert_has(&shown(&server, "evaluate m --dataset later --where x='b'", ""), &["m@2 on 100 rows"]);
     assert_has(&shown(&server, "back-tests m", ""), &["later x 200 30.0% 50.0% 0.750"]);
 

@@ -15,7 +15,7 @@ fn an_export_imports_to_the_same_bits_unless_it_was_changed() {
         assert_eq!(server.probabilities("copy", json!([applicant()])), server.probabilities("m", json!([applicant()])));
         for (change, words) in [
             (json!({"intercept": {"estimate": 1}}), "fingerprint"),
-            (json!({"format": 3, "intercept": "changed"}), "upgrade"),
+            (json!({"format": 99, "intercept": "changed"}), "upgrade"),
             (json!({"baseline": {"score": {"shares": []}, "features": []}}), "fingerprint"),
             (json!({"fingerprint": "", "unseen": "reject", "features": [export["features"][0]]}), "not among"),
         ] {

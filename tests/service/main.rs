@@ -27,6 +27,7 @@ mod parquet_files;
 mod parts;
 mod policy;
 mod registry;
+mod revisions;
 mod safe_scoring;
 mod samples;
 mod scorecards;

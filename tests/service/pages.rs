@@ -130,7 +130,7 @@ fn a_scorecards_bins_can_be_read() {
     assert_shows(&page, &["<span class=\"level\">town 0, east</span>", "and 22 more", "town 29, east"]);
 
     server.fit(counts(&[("0.123456789012345", 90, 10), ("0.723456789012345", 50, 50)]), json!({"scorecard": {}}));
-    assert_shows(&report(&server, "m"), &[">≥ 0.72346<"]);
+    assert_shows(&report(&server, "m"), &[">≥ 0.7<"]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use super::upload::Data;
 use crate::base::Result;
 use crate::model::{BackTest, Evaluation};
 use crate::report::backtests;
-use crate::report::cutoffs::{by_tenths, cutoffs_table};
+use crate::report::cutoffs::{by_tenths, cutoffs_table, grades_table};
 use crate::report::drift::drift_table;
 use crate::report::figures::{count, fixed, p_value};
 use crate::report::performance::{Sample, deciles_table, metrics_table};
@@ -97,7 +97,7 @@ fn describe(name: &str, evaluation: &Evaluation) -> Text {
         }
     }
     if !evaluation.grades.is_empty() {
-        text.table(&backtests::grades_table(&evaluation.grades));
+        text.table(&grades_table(None, &evaluation.grades));
     }
     match &evaluation.by {
         Some(by) => text.table(&backtests::segments_table(by, &evaluation.segments)),
@@ -117,7 +117,7 @@ fn add_whole_book(text: &mut Text, evaluation: &Evaluation) {
     if let Some(metrics) = &evaluation.metrics {
         text.table(&deciles_table(metrics));
     }
-    text.table(&cutoffs_table(&by_tenths(&backtests::outcomes(evaluation))).without_empty_columns());
+    text.table(&cutoffs_table(&by_tenths(&evaluation.cutoffs)));
     if let Some(drift) = &evaluation.drift {
         text.table(&drift_table(drift));
     }

@@ -11,10 +11,12 @@ use super::errors::broken_answer;
 use super::predict::explain;
 use super::summary;
 use super::terminal::note;
-use super::upload::send_file;
+use super::upload::{file_request, send_file};
 use crate::base::{Result, fail};
 use crate::registry::Reference;
+use crate::revision::ImportOptions;
 use crate::scoring::Explain;
+use crate::table::ReadOptions;
 
 #[derive(clap::Args)]
 pub struct Report {
@@ -50,8 +52,8 @@ impl Report {
 pub struct Export {
     /// A name for its live version, or name@version.
     model: String,
-    /// By default json, or sql with --dialect.
-    #[arg(long, value_parser = ["json", "sql", "pmml"])]
+    /// By default json, or sql with --dialect. csv is a scorecard's table of points.
+    #[arg(long, value_parser = ["json", "sql", "pmml", "csv"])]
     format: Option<String>,
     /// The file to write, in place of standard output.
     #[arg(long, short, value_name = "FILE")]
@@ -93,19 +95,32 @@ impl Export {
 
 #[derive(clap::Args)]
 pub struct Import {
-    /// The JSON file, or - for standard input.
+    /// A model in JSON or a table of points, or - for standard input.
     file: PathBuf,
     /// The model's name.
     #[arg(long)]
     name: String,
     #[command(flatten)]
+    options: ImportOptions,
+    #[command(flatten, next_help_heading = "Reading a table")]
+    reading: ReadOptions,
+    #[command(flatten)]
     api: Api,
+}
+
+#[derive(serde::Serialize)]
+struct ImportQuery<'a> {
+    #[serde(flatten)]
+    options: &'a ImportOptions,
+    #[serde(flatten)]
+    reading: &'a ReadOptions,
 }
 
 impl Import {
     pub async fn run(self) -> Result<()> {
         let api = &self.api;
-        let request = api.request(Method::POST, &["v1", "models", &self.name, "versions"])?;
+        let query = ImportQuery { options: &self.options, reading: &self.reading };
+        let request = file_request(api, &["v1", "models", &self.name, "versions"], &query)?;
         let document = send_file(api, request, &self.file).await?.json().await.map_err(broken_answer)?;
         summary::show(api, &document)
     }

@@ -78,14 +78,17 @@ pub struct OptionFlags<T> {
 struct Described {
     name: String,
     help: String,
+    is_required: bool,
 }
 
 fn options<T: Options>() -> Vec<Described> {
     let schema = json!(T::schema());
     let mut options = Vec::new();
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        if name != "dataset" {
-            options.push(Described { name: name.clone(), help: help(name, property) });
+        // A fit's dataset comes from its command's own arguments.
+        let is_required = T::least().get(name).is_some();
+        if name != "dataset" || !is_required {
+            options.push(Described { name: name.clone(), help: help(name, property), is_required });
         }
     }
     options
@@ -116,7 +119,7 @@ impl Described {
             .value_name("VALUE")
             .action(ArgAction::Append)
             .allow_negative_numbers(true)
-            .required(name == "target");
+            .required(self.is_required);
         match value_when_bare(name) {
             Some(value) => arg.num_args(0..=1).default_missing_value(value).value_parser(not_a_file),
             None => arg,
@@ -243,7 +246,7 @@ mod tests {
     }
 
     fn check_help<T: Options>() {
-        for Described { name, help } in options::<T>() {
+        for Described { name, help, .. } in options::<T>() {
             assert!(help.starts_with(|first: char| !first.is_whitespace()), "{name}");
             if let Some(value) = example(&name) {
                 assert!(read::<T>(&name, &[value]).is_some(), "{name}");

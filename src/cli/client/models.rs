@@ -79,7 +79,7 @@ async fn list_versions(api: &Api, name: &str) -> Result<()> {
     for item in &items {
         let listed: ListedVersion = typed(item)?;
         let warnings: Vec<_> = listed.warnings.iter().map(|warning| warning.code.to_string()).collect();
-        let training = listed.metrics.as_ref().map(|metrics| &metrics.training);
+        let training = listed.metrics.as_ref().and_then(|metrics| metrics.training.as_ref());
         let validation = listed.metrics.as_ref().and_then(|metrics| metrics.validation.as_ref());
         table.row([
             format!("{name}@{}", listed.version),

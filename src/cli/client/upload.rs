@@ -82,7 +82,7 @@ pub fn name_of(file: &Path) -> Option<String> {
 }
 
 /// A POST whose query has the overrides for reading its file.
-pub fn file_request(api: &Api, path: &[&str], reading: &ReadOptions) -> Result<RequestBuilder> {
+pub fn file_request(api: &Api, path: &[&str], reading: &impl serde::Serialize) -> Result<RequestBuilder> {
     // reqwest's own encoder cannot repeat a parameter, as `missing=a&missing=b` needs.
     let query = serde_html_form::to_string(reading).map_err(local_error)?;
     let (client, request) = api.request(Method::POST, path)?.build_split();

@@ -83,6 +83,9 @@ pub fn lower(scorer: &Scorer, wanted: Wanted) -> Program {
             by_feature[axis.feature].push(Expr::Variable(variable) / 2.0);
         }
     }
+    for moved in &scorer.moved_means {
+        by_feature[moved.feature].push(moved.at_centre.into());
+    }
 
     let mut parts = vec![Expr::from(scorer.base)];
     parts.extend(program.contributions.iter().map(|variable| Expr::Variable(*variable)));

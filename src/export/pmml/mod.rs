@@ -20,7 +20,15 @@ pub fn pmml(title: &str, model: &Model, scorer: &Scorer) -> Result<String> {
     program.require_writable("XML", is_forbidden)?;
     let mut names = Names { taken: scorer.inputs.iter().map(|input| (fold(&input.name), 1)).collect() };
     let output = names.unused("probability");
-    let target = names.unused(model.target.as_deref().filter(|name| !name.contains(is_forbidden)).unwrap_or("default"));
+    let target = names.unused(
+        model
+            .origin
+            .target
+            .as_ref()
+            .map(|target| &*target.column)
+            .filter(|name| !name.contains(is_forbidden))
+            .unwrap_or("default"),
+    );
     let variables: Vec<_> = program.variables.iter().map(|variable| names.unused(&variable.label)).collect();
 
     let application = Element::new("Application").with("name", "logitd").with("version", env!("CARGO_PKG_VERSION"));

@@ -165,18 +165,24 @@ fn fine_edges(values: &[Distinct], binning: &Binning) -> Vec<f64> {
     runs.into_iter().skip(1).map(|run| edge(values, run.start)).collect()
 }
 
-/// The lower end of a range whose least value is at `first`. Single precision holds 0.1 as a little more, and a caller
-/// who sends 0.1 must still land with the rows that had it.
+/// The lower end of a range whose least value is at `first`. A long number gives way to the shortest one that still parts
+/// it from the value before, so that a card can be read and added up by hand.
 fn edge(values: &[Distinct], first: usize) -> f64 {
+    /// An edge with this many digits is short enough as it is.
+    const FEW_DIGITS: usize = 4;
     let least = values[first].value;
-    let is_single_precision = f64::from(least as f32) == least && least.fract() != 0.0;
-    if !is_single_precision {
+    let before = values[first - 1].value;
+    let with_digits = |value: f64, digits: usize| format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    if with_digits(least, FEW_DIGITS) == least {
         return least;
     }
-    match (least as f32).to_string().parse::<f64>() {
-        Ok(written) if values[first - 1].value < written => written.min(least),
-        _ => least,
-    }
+    // Single precision holds 0.1 as a little more, and a caller who sends 0.1 must still land with the rows that had it.
+    let is_single_precision = f64::from(least as f32) == least;
+    let written = (least as f32).to_string().parse().ok().filter(|written| is_single_precision && before < *written);
+    let highest = written.map_or(least, |written: f64| written.min(least));
+    let candidates =
+        (1..17).flat_map(|digits| [highest, before.midpoint(highest)].map(|value| with_digits(value, digits)));
+    candidates.into_iter().find(|edge| before < *edge && *edge <= highest).unwrap_or(highest)
 }
 
 /// The levels that no group or special bin has taken, by folded name.

@@ -7,16 +7,19 @@ use axum::response::IntoResponse;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{AnyVersion, Name, WrittenJson};
+use super::{AnyVersion, Name, RawFile, WrittenJson};
 use crate::base::{Error, Result, fail};
 use crate::export::{self, Dialect, NameCase, SqlOptions};
 use crate::http::ServiceState;
 use crate::http::body::{self, Encoding};
-use crate::http::extract::{Path, Query};
-use crate::model::{Model, Version};
+use crate::http::extract::{FileQuery, Path, Query};
+use crate::http::spool::{form_boundary, receive};
+use crate::model::{Document, Version};
 use crate::registry::Reference;
+use crate::revision::{ImportOptions, read_points_table, write_points_table};
 use crate::scoring::Explain;
 use crate::service::{Caller, Lane};
+use crate::table::{Allowance, InputFile, ReadOptions};
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -25,6 +28,8 @@ pub enum Format {
     Json,
     Sql,
     Pmml,
+    /// A scorecard as a table of points.
+    Csv,
 }
 
 impl Format {
@@ -33,6 +38,7 @@ impl Format {
             Self::Json => "application/json",
             Self::Sql => "application/sql; charset=utf-8",
             Self::Pmml => "application/xml; charset=utf-8",
+            Self::Csv => "text/csv; charset=utf-8",
         }
     }
 
@@ -41,6 +47,7 @@ impl Format {
             Self::Json => "json",
             Self::Sql => "sql",
             Self::Pmml => "pmml",
+            Self::Csv => "csv",
         }
     }
 }
@@ -84,7 +91,7 @@ impl Exporting {
 ///
 /// SQL is one SELECT over a table. Without a `dialect` it gives the probability, on SQLite and PostgreSQL. PMML is version 4.4. Both give no number for a record that the service would refuse.
 #[utoipa::path(get, path = "/v1/models/{model}/export", tag = "Exchange", params(AnyVersion, Exporting),
-    responses((status = 200, description = "The model.", content((Version = "application/json"), (String = "application/sql"), (String = "application/xml")))))]
+    responses((status = 200, description = "The model.", content((Version = "application/json"), (String = "application/sql"), (String = "application/xml"), (String = "text/csv")))))]
 pub async fn export(
     State(service): ServiceState,
     caller: &'static Caller,
@@ -104,6 +111,10 @@ pub async fn export(
             let model = service.scoring_model(caller, served)?;
             model.render(move |served| export::sql(served.scorer()?, &options)).await?
         }
+        Format::Csv => {
+            let model = service.scoring_model(caller, served)?;
+            model.render(|served| write_points_table(&served.model()?)).await?
+        }
         Format::Pmml => {
             let model = service.scoring_model(caller, served)?;
             model.render(|served| export::pmml(&served.title(), &served.model()?, served.scorer()?)).await?
@@ -113,30 +124,30 @@ pub async fn export(
     Ok((headers, [(CONTENT_DISPOSITION, disposition)], text))
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct Importing {
-    /// Whether the new version goes live. By default only a model's first does.
-    promote: Option<bool>,
-}
-
 /// Import a version
 ///
-/// Takes a JSON export, or an intercept and coefficients that were fitted elsewhere. The document's name, version and aliases are ignored.
-#[utoipa::path(post, path = "/v1/models/{model}/versions", tag = "Exchange", params(Name, Importing),
-    request_body(content = Model, example = json!({"intercept": {"estimate": -10.6513}, "coefficients": [{"feature": "balance", "estimate": 0.0055}]})),
+/// Takes a JSON export, an intercept and coefficients that were fitted elsewhere, or a table of points in any format that an upload can have. The document's name, version and aliases are ignored.
+#[utoipa::path(post, path = "/v1/models/{model}/versions", tag = "Exchange", params(Name, ImportOptions, ReadOptions),
+    request_body(content((Document = "application/json", example = json!({"intercept": {"estimate": -10.6513}, "coefficients": [{"feature": "balance", "estimate": 0.0055}]})), (RawFile = "text/csv"))),
     responses((status = 201, description = "The new version.", body = Version)))]
 pub async fn import(
     State(service): ServiceState,
     caller: &'static Caller,
     Path(name): Path<String>,
-    Query(query): Query<Importing>,
+    FileQuery(options, reading): FileQuery<ImportOptions>,
     request: Request,
 ) -> Result<impl IntoResponse> {
-    let encoding = Encoding::of(request.headers())?;
-    let payload = body::read(service, caller, Lane::Document, encoding, request.into_body()).await?;
-    let version = service.import(caller, &name, payload, query.promote).await?;
+    let given = options.clone();
+    let read = if form_boundary(request.headers()).is_some() {
+        let read =
+            move |input: &InputFile, allowance: &Allowance| read_points_table(input, &reading, &given, allowance);
+        service.document(caller, receive(service, caller, Lane::Upload, request, read).await?.result)
+    } else {
+        let encoding = Encoding::of(request.headers())?;
+        let payload = body::read(service, caller, Lane::Document, encoding, request.into_body()).await?;
+        service.read_import(caller, payload, given, reading).await?
+    };
+    let version = service.import(caller, &name, read, options).await?;
     let location = format!("/v1/models/{name}@{}", version.content.version);
     let json = version.into_json(|version| version).await?;
     Ok((StatusCode::CREATED, [(LOCATION, location)], WrittenJson(json)))

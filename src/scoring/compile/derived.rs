@@ -6,7 +6,7 @@ use super::inputs;
 use crate::base::{Code, Error, Result, fail, limits, quoted};
 use crate::cell::{fold, trim};
 use crate::expr::{Expr, Formula, Kind, Operand};
-use crate::model::{Model, RawField, RawType};
+use crate::model::{Field, FieldType, Predictor};
 use crate::scoring::scorer::ScoredFeature;
 use crate::scoring::{DerivedValue, Domain, Input};
 
@@ -19,9 +19,10 @@ pub struct Values {
 }
 
 /// `fields` has one entry for each feature. This sets the position of each feature's value.
-pub fn compile(model: &Model, fields: Vec<Input>, features: &mut [ScoredFeature]) -> Result<Values> {
-    let expressions: HashMap<_, _> = model.derived.iter().map(|each| (fold(&each.name), &each.expression)).collect();
-    if expressions.len() != model.derived.len() || expressions.len() > limits::DERIVED_FIELDS {
+pub fn compile(predictor: &Predictor, fields: Vec<Input>, features: &mut [ScoredFeature]) -> Result<Values> {
+    let expressions: HashMap<_, _> =
+        predictor.derived.iter().map(|each| (fold(&each.name), &each.expression)).collect();
+    if expressions.len() != predictor.derived.len() || expressions.len() > limits::DERIVED_FIELDS {
         fail!(InvalidOptions, "derived: there can be {} fields, each with a name of its own", limits::DERIVED_FIELDS);
     }
     let mut values = Values { inputs: Vec::new(), derived: Vec::new(), positions: HashMap::default() };
@@ -34,7 +35,7 @@ pub fn compile(model: &Model, fields: Vec<Input>, features: &mut [ScoredFeature]
     }
 
     let mut operands = HashMap::default();
-    for raw in &model.inputs {
+    for raw in &predictor.inputs {
         let key = fold(&raw.name);
         if trim(&raw.name).is_empty() || expressions.contains_key(&key) || operands.contains_key(&key) {
             fail!(InvalidOptions, "inputs: {} is empty, derived or there twice", quoted(&raw.name));
@@ -42,7 +43,7 @@ pub fn compile(model: &Model, fields: Vec<Input>, features: &mut [ScoredFeature]
         let blame = |cause| Error::new(Code::InvalidOptions, format!("input {} {cause}", quoted(&raw.name)));
         let position = match values.positions.get(&key) {
             Some(position) => *position,
-            None => values.add_input(inputs::compile_raw(model, raw).map_err(blame)?),
+            None => values.add_input(inputs::compile(&predictor.reading, raw, None).map_err(blame)?),
         };
         operands.insert(key, operand(raw, &values.inputs[position], position).map_err(blame)?);
     }
@@ -75,16 +76,16 @@ impl Values {
 }
 
 /// What an expression makes of an input's value.
-fn operand(raw: &RawField, input: &Input, position: usize) -> Result<Operand, &'static str> {
+fn operand(raw: &Field, input: &Input, position: usize) -> Result<Operand, &'static str> {
     let value = Expr::Variable(position);
     let number = match (raw.kind, &input.domain) {
-        (RawType::Date, Domain::Dates(_)) => return Ok(Operand { value, kind: Kind::Date }),
-        (RawType::Category, Domain::Levels(levels)) => {
+        (FieldType::Date, Domain::Dates(_)) => return Ok(Operand { value, kind: Kind::Date }),
+        (FieldType::Category, Domain::Levels(levels)) => {
             let names = levels.levels.iter().map(|level| level.name().to_owned()).collect();
             return Ok(Operand { value, kind: Kind::Text(names) });
         }
-        (RawType::Number, Domain::Numbers(_)) => value,
-        (RawType::Number, Domain::Levels(levels)) if levels.numeric => {
+        (FieldType::Number, Domain::Numbers(_)) => value,
+        (FieldType::Number, Domain::Levels(levels)) if levels.numeric => {
             let number = |name: &str| crate::cell::number::plain(trim(name)).unwrap_or(f64::NAN);
             Expr::nth(value, levels.levels.iter().map(|level| number(level.name())))
         }

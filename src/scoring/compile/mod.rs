@@ -1,4 +1,4 @@
-//! Compiles a model's document into a [`Scorer`]. This is also the check that a document is consistent.
+//! Compiles a model into a [`Scorer`]. This is also the check that a model is consistent.
 
 mod derived;
 mod inputs;
@@ -9,13 +9,13 @@ use foldhash::HashMap;
 use terms::Estimates;
 
 use super::json_answer::FeatureJson;
-use super::scorer::ScoredFeature;
+use super::scorer::{MovedMean, ScoredFeature};
 use super::{BandCounter, PairTerm, Scorer, Shape, Term};
 use crate::base::threads::give_way;
 use crate::base::{Code, Error, Result, fail, quoted};
 use crate::cell::decimal::Convention;
 use crate::cell::{MissingTokens, Policy, fold, trim};
-use crate::model::{Bands, Baseline, CardScale, Feature, Model, check_policy};
+use crate::model::{Bands, Baseline, Field, FieldType, Model, Predictor, Terms, check_policy};
 use crate::table::json;
 
 /// What is wrong with a feature, to follow its name.
@@ -24,46 +24,49 @@ type Checked<T> = Result<T, &'static str>;
 impl Scorer {
     /// Fails if the document contradicts itself.
     pub fn new(model: &Model) -> Result<Self> {
-        check_policy(&model.grades, model.cutoff)?;
-        if model.points.is_some_and(|points| !points.are_sound()) {
+        let Model { predictor, policy, measurements, .. } = model;
+        check_policy(&policy.grades, policy.cutoff)?;
+        if policy.points.is_some_and(|points| !points.are_sound()) {
             fail!(InvalidOptions, "points: odds and pdo must be above 0");
         }
-        if let Some(baseline) = &model.baseline {
-            check_baseline(baseline, &model.features)?;
+        let baseline = measurements.baseline.as_ref();
+        if let Some(baseline) = baseline {
+            check_baseline(baseline, &predictor.features)?;
         }
-        let positions = positions_by_name(&model.features)?;
-        let estimates = estimates_by_feature(model, &positions)?;
-        let scale = CardScale::of(model);
+        let positions = positions_by_name(&predictor.features)?;
+        let estimates = estimates_by_feature(predictor, &positions)?;
         let no_bands = Bands::default();
 
         let mut inputs = Vec::new();
         let mut features = Vec::new();
         let mut terms = Vec::new();
         let mut next_slot = 0;
-        for (at, feature) in model.features.iter().enumerate() {
+        for (at, feature) in predictor.features.iter().enumerate() {
             give_way();
             let blame = |cause| Error::new(Code::InvalidOptions, format!("feature {} {cause}", quoted(&feature.name)));
-            let bands = model.baseline.as_ref().map_or(&no_bands, |baseline| &baseline.features[at]);
-            let term = terms::compile(at, feature, &estimates[at], scale).map_err(blame)?;
-            inputs.push(inputs::compile(model, feature, Some(&term), bands).map_err(blame)?);
+            let bands = baseline.map_or(&no_bands, |baseline| &baseline.features[at]);
+            let term = terms::compile(at, predictor, &estimates[at]).map_err(blame)?;
+            inputs.push(inputs::compile(&predictor.reading, feature, Some(&term)).map_err(blame)?);
             terms.push(term);
 
             let bands = BandCounter::new(bands, next_slot);
             next_slot = bands.span().end;
+            let reason_code = policy.reason_codes.get(&feature.name).cloned();
             features.push(ScoredFeature {
                 name: feature.name.clone(),
                 value: at,
-                reason_code: feature.reason_code.clone(),
+                json: FeatureJson::new(&feature.name, reason_code.as_deref()),
+                reason_code,
                 bands,
-                json: FeatureJson::new(&feature.name, feature.reason_code.as_deref()),
             });
         }
-        let pairs = pairs::compile(model, &positions)?;
+        let pairs = pairs::compile(predictor, &positions)?;
         for axis in pairs.iter().flat_map(PairTerm::axes) {
             inputs[features[axis.feature].value].is_needed = true;
         }
-        let derived::Values { inputs, derived, positions } = derived::compile(model, inputs, &mut features)?;
-        let score_bands = model.baseline.as_ref().map_or(&no_bands, |baseline| &baseline.score);
+        let derived::Values { inputs, derived, positions } = derived::compile(predictor, inputs, &mut features)?;
+        let score_bands = baseline.map_or(&no_bands, |baseline| &baseline.score);
+        let reading = &predictor.reading;
         Ok(Self {
             logged_inputs: Default::default(),
             json_keys: inputs.iter().map(|input| json::spelling(&input.name)).collect(),
@@ -71,33 +74,37 @@ impl Scorer {
             inputs,
             derived,
             reading: Policy {
-                convention: Convention::for_record(model.decimal),
-                tokens: MissingTokens::new(&model.missing_tokens),
+                convention: Convention::for_record(reading.decimal),
+                tokens: MissingTokens::new(&reading.missing_tokens),
             },
-            missing_tokens: model.missing_tokens.clone(),
-            unseen: model.unseen,
-            restores_decimals: model.format != 1,
-            base: base(model, &terms)?,
+            missing_tokens: reading.missing_tokens.clone(),
+            unseen: reading.unseen,
+            restores_decimals: !reading.exact_numbers,
+            base: base(predictor, &terms)?,
+            moved_means: moved_means(model),
             reason_groups: reason_groups(&features),
             features,
             terms,
             pairs,
-            points: model.points.or_else(|| model.scorecard.as_ref().map(|_| Default::default())),
-            whole_points: model.whole_points && model.scorecard.is_some(),
-            grades: model.grades.clone(),
-            cutoff: model.cutoff,
-            has_means: model.mean_log_odds.is_some(),
-            baseline: model.baseline.clone(),
+            points: policy.points,
+            whole_points: predictor.terms.scorecard().is_some_and(|scorecard| scorecard.rounded_on.is_some()),
+            grades: policy.grades.clone(),
+            cutoff: policy.cutoff,
+            has_means: measurements.means.log_odds.is_some(),
+            baseline: measurements.baseline.clone(),
             score_bands: BandCounter::new(score_bands, next_slot),
         })
     }
 }
 
-fn positions_by_name(features: &[Feature]) -> Result<HashMap<String, usize>> {
+fn positions_by_name(features: &[Field]) -> Result<HashMap<String, usize>> {
     let mut positions = HashMap::default();
     for (at, feature) in features.iter().enumerate() {
         if trim(&feature.name).is_empty() || positions.insert(fold(&feature.name), at).is_some() {
             fail!(InvalidOptions, "features: {} is empty or is there twice", quoted(&feature.name));
+        }
+        if feature.kind == FieldType::Date {
+            fail!(InvalidOptions, "features: {} is a date, which only a derived field can read", quoted(&feature.name));
         }
     }
     Ok(positions)
@@ -110,39 +117,59 @@ fn position_of(name: &str, positions: &HashMap<String, usize>) -> Result<usize> 
     }
 }
 
-fn estimates_by_feature<'a>(model: &'a Model, positions: &HashMap<String, usize>) -> Result<Vec<Estimates<'a>>> {
+fn estimates_by_feature<'a>(
+    predictor: &'a Predictor,
+    positions: &HashMap<String, usize>,
+) -> Result<Vec<Estimates<'a>>> {
     let position = |name: &str| position_of(name, positions);
-    let mut estimates = vec![Estimates::default(); model.features.len()];
-    for coefficient in &model.coefficients {
+    let mut estimates = vec![Estimates::default(); predictor.features.len()];
+    for coefficient in predictor.terms.coefficients() {
         estimates[position(&coefficient.feature)?].coefficients.push(coefficient);
     }
-    for card in model.scorecard.iter().flatten() {
-        if estimates[position(&card.feature)?].bins.replace(&card.bins).is_some() {
-            fail!(InvalidOptions, "scorecard: {} is there twice", quoted(&card.feature));
+    match &predictor.terms {
+        Terms::Linear(_) => {}
+        Terms::Scorecard(scorecard) => {
+            for card in &scorecard.cards {
+                if estimates[position(&card.feature)?].bins.replace(&card.bins).is_some() {
+                    fail!(InvalidOptions, "scorecard: {} is there twice", quoted(&card.feature));
+                }
+            }
+            if estimates.iter().any(|each| each.bins.is_none()) {
+                fail!(InvalidOptions, "scorecard: every feature needs its bins");
+            }
         }
-    }
-    if model.scorecard.is_some() && estimates.iter().any(|each| each.bins.is_none()) {
-        fail!(InvalidOptions, "scorecard: every feature needs its bins");
-    }
-    for curve in model.curves.iter().flatten() {
-        if estimates[position(&curve.feature)?].curve.replace(curve).is_some() {
-            fail!(InvalidOptions, "curves: {} is there twice", quoted(&curve.feature));
+        Terms::Curves { curves, .. } => {
+            for curve in curves {
+                if estimates[position(&curve.feature)?].curve.replace(curve).is_some() {
+                    fail!(InvalidOptions, "curves: {} is there twice", quoted(&curve.feature));
+                }
+            }
+            if estimates.iter().any(|each| each.curve.is_none()) {
+                fail!(InvalidOptions, "curves: every feature needs its curve");
+            }
         }
-    }
-    let has_other_terms = !model.coefficients.is_empty() || model.scorecard.is_some();
-    if model.curves.is_some() && (has_other_terms || estimates.iter().any(|each| each.curve.is_none())) {
-        fail!(InvalidOptions, "curves: every feature needs its curve, and the model no coefficients or scorecard");
     }
     Ok(estimates)
 }
 
+fn moved_means(model: &Model) -> Vec<MovedMean> {
+    let mut moved = Vec::new();
+    for feature in 0..model.predictor.features.len() {
+        let centre = model.predictor.centres.effect(feature).unwrap_or(0.0);
+        if let Some(mean) = model.measurements.means.effect(feature).filter(|mean| *mean != centre) {
+            moved.push(MovedMean { feature, at_centre: centre - mean });
+        }
+    }
+    moved
+}
+
 /// The log-odds from which the terms are measured.
-fn base(model: &Model, terms: &[Term]) -> Result<f64> {
+fn base(predictor: &Predictor, terms: &[Term]) -> Result<f64> {
     let at_origin = |term: &Term| if let Shape::Line(line) = term.shape { line.slope * line.origin } else { 0.0 };
-    let base = model.mean_log_odds.unwrap_or_else(|| {
+    let base = predictor.centres.log_odds.unwrap_or_else(|| {
         let origins: f64 = terms.iter().map(at_origin).sum();
-        let means: f64 = model.features.iter().filter_map(|feature| feature.mean_effect).sum();
-        model.intercept.estimate + origins + means
+        let centres: f64 = predictor.centres.effects.iter().flatten().sum();
+        predictor.intercept.estimate + origins + centres
     });
     if !base.is_finite() {
         fail!(InvalidOptions, "the model's estimates are too large to score with");
@@ -166,7 +193,7 @@ fn reason_groups(features: &[ScoredFeature]) -> Vec<Vec<usize>> {
     groups
 }
 
-fn check_baseline(baseline: &Baseline, features: &[Feature]) -> Result<()> {
+fn check_baseline(baseline: &Baseline, features: &[Field]) -> Result<()> {
     let is_sound = |bands: &Bands, levels: usize| {
         let most_edges = if levels == 0 { Bands::MOST_EDGES } else { 0 };
         bands.groups.len() == levels

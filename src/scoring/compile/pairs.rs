@@ -4,27 +4,24 @@ use foldhash::HashMap;
 
 use super::{position_of, terms};
 use crate::base::{Code, Error, Result, fail, limits, quoted};
-use crate::model::{Model, Pair, PairBin};
+use crate::model::{Pair, PairBin, Predictor};
 use crate::scoring::{PairTerm, Term};
 
 /// Each costs a pass over the rows.
 const MOST_BINS: usize = 100;
 
-pub fn compile(model: &Model, positions: &HashMap<String, usize>) -> Result<Vec<PairTerm>> {
-    let pairs = model.pairs.as_deref().unwrap_or_default();
+pub fn compile(predictor: &Predictor, positions: &HashMap<String, usize>) -> Result<Vec<PairTerm>> {
+    let pairs = predictor.terms.pairs();
     if pairs.len() > limits::PAIRS {
         fail!(InvalidOptions, "pairs: a model may have up to {} of them", limits::PAIRS);
     }
-    if !pairs.is_empty() && model.curves.is_none() {
-        fail!(InvalidOptions, "pairs: only a model with curves can have them");
-    }
-    pairs.iter().map(|pair| compile_pair(model, pair, positions)).collect()
+    pairs.iter().map(|pair| compile_pair(predictor, pair, positions)).collect()
 }
 
-fn compile_pair(model: &Model, pair: &Pair, positions: &HashMap<String, usize>) -> Result<PairTerm> {
+fn compile_pair(predictor: &Predictor, pair: &Pair, positions: &HashMap<String, usize>) -> Result<PairTerm> {
     let [first, second] = &pair.features;
-    let rows = axis(model, position_of(first, positions)?, &pair.rows)?;
-    let columns = axis(model, position_of(second, positions)?, &pair.columns)?;
+    let rows = axis(predictor, position_of(first, positions)?, &pair.rows)?;
+    let columns = axis(predictor, position_of(second, positions)?, &pair.columns)?;
     let width = pair.columns.len();
     let is_whole = pair.log_odds.len() == pair.rows.len() && pair.log_odds.iter().all(|row| row.len() == width);
     if !is_whole || rows.feature == columns.feature {
@@ -38,8 +35,8 @@ fn compile_pair(model: &Model, pair: &Pair, positions: &HashMap<String, usize>) 
     Ok(PairTerm { rows, columns, table: pair.log_odds.concat(), width })
 }
 
-fn axis(model: &Model, position: usize, bins: &[PairBin]) -> Result<Term> {
-    let feature = &model.features[position];
+fn axis(predictor: &Predictor, position: usize, bins: &[PairBin]) -> Result<Term> {
+    let feature = &predictor.features[position];
     if bins.is_empty() || bins.len() > MOST_BINS {
         fail!(InvalidOptions, "pairs: {} needs from 1 to {MOST_BINS} bins", quoted(&feature.name));
     }

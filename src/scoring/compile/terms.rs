@@ -4,13 +4,13 @@ use foldhash::HashMap;
 
 use super::Checked;
 use crate::cell::fold;
-use crate::model::{Bin, CardScale, Coefficient, Curve, Feature, FeatureType, NumberPoint, PairBin};
+use crate::model::{Bin, Coefficient, Curve, Field, FieldType, NumberPoint, PairBin, Predictor};
 use crate::scoring::curve;
 use crate::scoring::term::{Line, Shape, Special, Step, Term};
 
 const TWICE: &str = "has the same term, level or bin twice";
 
-/// The parts of a document that are about one feature.
+/// The parts of a predictor that are about one feature.
 #[derive(Clone, Default)]
 pub struct Estimates<'a> {
     pub coefficients: Vec<&'a Coefficient>,
@@ -30,22 +30,24 @@ struct Effects {
     special: Vec<Special>,
 }
 
-pub fn compile(position: usize, feature: &Feature, estimates: &Estimates, scale: CardScale) -> Checked<Term> {
+pub fn compile(position: usize, predictor: &Predictor, estimates: &Estimates) -> Checked<Term> {
+    let feature = &predictor.features[position];
     let mut effects = Effects::of_coefficients(&estimates.coefficients)?;
-    if let Some(bins) = estimates.bins {
+    if let Some((bins, scorecard)) = estimates.bins.zip(predictor.terms.scorecard()) {
         let (Some(slope), 1) = (effects.slope, estimates.coefficients.len()) else {
             return Err("needs one coefficient");
         };
-        effects = Effects::of_bins(bins.iter().map(|bin| (bin, scale.log_odds(slope, bin))), feature)?;
+        let effect = |bin: &Bin| scorecard.log_odds(predictor.intercept.estimate, slope, bin);
+        effects = Effects::of_bins(bins.iter().map(|bin| (bin, effect(bin))), feature)?;
     }
     if let Some(curve) = estimates.curve {
         effects = Effects::of_curve(curve, feature)?;
     }
-    effects.into_term(position, feature, feature.mean_effect.unwrap_or(0.0))
+    effects.into_term(position, feature, predictor.centres.effect(position).unwrap_or(0.0))
 }
 
 /// A term that gives the position of a value's bin in a pair.
-pub fn axis(position: usize, feature: &Feature, bins: &[PairBin]) -> Checked<Term> {
+pub fn axis(position: usize, feature: &Field, bins: &[PairBin]) -> Checked<Term> {
     let parts: Vec<_> = bins.iter().map(PairBin::as_card_bins).collect();
     let numbered = parts.iter().enumerate().flat_map(|(at, parts)| parts.iter().map(move |part| (part, at as f64)));
     let term = Effects::of_bins(numbered, feature)?.into_term(position, feature, 0.0)?;
@@ -54,13 +56,13 @@ pub fn axis(position: usize, feature: &Feature, bins: &[PairBin]) -> Checked<Ter
 
 impl Effects {
     /// Contributions are measured from `mean`.
-    fn into_term(mut self, position: usize, feature: &Feature, mean: f64) -> Checked<Term> {
+    fn into_term(mut self, position: usize, feature: &Field, mean: f64) -> Checked<Term> {
         if self.missing.is_some() && !feature.nullable {
             return Err("has a term for missing values, so it must be nullable");
         }
         let shape = match feature.kind {
-            FeatureType::Category => self.level_shape(feature, mean)?,
-            FeatureType::Number => self.number_shape(feature, mean)?,
+            FieldType::Category => self.level_shape(feature, mean)?,
+            FieldType::Number | FieldType::Date => self.number_shape(feature, mean)?,
         };
         let missing = if feature.nullable { self.missing.unwrap_or(0.0) - mean } else { 0.0 };
         let special = self.special.iter().map(|each| Special { contribution: each.contribution - mean, ..*each });
@@ -82,7 +84,7 @@ impl Effects {
         Ok(effects)
     }
 
-    fn of_curve(curve: &Curve, feature: &Feature) -> Checked<Self> {
+    fn of_curve(curve: &Curve, feature: &Field) -> Checked<Self> {
         /// Each costs a pass over the rows.
         const MOST_KNOTS: usize = 250;
         if curve.knots.len() > MOST_KNOTS {
@@ -108,7 +110,7 @@ impl Effects {
     }
 
     /// Each bin comes with its effect.
-    fn of_bins<'b>(bins: impl Iterator<Item = (&'b Bin, f64)>, feature: &Feature) -> Checked<Self> {
+    fn of_bins<'b>(bins: impl Iterator<Item = (&'b Bin, f64)>, feature: &Field) -> Checked<Self> {
         let mut effects = Self::default();
         let mut steps = Vec::new();
         // Where the next range must start. `None` once a range has run to infinity.
@@ -123,10 +125,10 @@ impl Effects {
                 }
                 (None, true, None) if !is_bounded => set_once(&mut effects.missing, effect)?,
                 (None, false, Some(value)) if !is_bounded => effects.add_special(value, effect)?,
-                (None, false, None) if feature.kind == FeatureType::Number => {
+                (None, false, None) if feature.kind == FieldType::Number => {
                     let from = bin.lower.unwrap_or(f64::NEG_INFINITY);
                     if next_start != Some(from) || bin.upper.is_some_and(|upper| upper <= from) {
-                        return Err("has ranges that do not rise and meet");
+                        return Err("has ranges that overlap or leave a gap");
                     }
                     next_start = bin.upper;
                     steps.push(Step { from, contribution: effect });
@@ -159,7 +161,7 @@ impl Effects {
         Ok(())
     }
 
-    fn number_shape(&self, feature: &Feature, mean: f64) -> Checked<Shape> {
+    fn number_shape(&self, feature: &Field, mean: f64) -> Checked<Shape> {
         if !self.levels.is_empty() || !feature.levels.is_empty() {
             return Err("has levels, so its type must be category");
         }
@@ -180,7 +182,7 @@ impl Effects {
     }
 
     /// A level without an effect is the reference.
-    fn level_shape(&mut self, feature: &Feature, mean: f64) -> Checked<Shape> {
+    fn level_shape(&mut self, feature: &Field, mean: f64) -> Checked<Shape> {
         if self.slope.is_some() || !self.knots.is_empty() || !self.special.is_empty() || feature.levels.is_empty() {
             return Err("is a category, so it needs levels, and each of its terms a level");
         }

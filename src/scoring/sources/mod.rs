@@ -3,6 +3,7 @@
 pub mod file;
 pub mod json;
 pub mod stored;
+pub mod survey;
 pub mod tensors;
 mod training;
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::bind;
+use super::survey::Survey;
 use super::training::TrainingSums;
 use crate::base::{Control, Result, fail, quoted};
 use crate::cell::decimal::{Convention, Evidence, Mark};
@@ -29,8 +30,9 @@ pub struct Scored {
     /// The weight in each drift band, in the layout of [`Scorer::count_slots`]. Empty unless asked for.
     pub counts: Vec<f64>,
     pub rows_unseen: u64,
-    /// Empty except from [`score_training_rows`].
+    /// Each of these is empty unless it was asked for.
     pub training: TrainingSums,
+    pub survey: Survey,
 }
 
 impl Scored {
@@ -42,41 +44,32 @@ impl Scored {
         }
         self.rows_unseen += other.rows_unseen;
         self.training.add(&other.training);
+        self.survey.add(&other.survey);
     }
 }
 
-/// What a pass gathers beside the scores. Each kind includes those before it.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Gather {
+/// What a pass gathers beside the scores.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gather {
     Nothing,
     Counts,
+    /// The counts too.
     Training,
+    Survey,
 }
 
-/// Rows that take no part get a score that means nothing.
-pub fn score_table(
-    scorer: &Scorer,
-    table: &Table,
-    rows: &Rows,
-    with_counts: bool,
-    control: &Control,
-) -> Result<Scored> {
-    let gather = if with_counts { Gather::Counts } else { Gather::Nothing };
-    score(scorer, table, rows, 0..table.blocks(), gather, control)
+impl Gather {
+    fn counts(self) -> bool {
+        matches!(self, Self::Counts | Self::Training)
+    }
 }
 
-/// Scores some `blocks` of the table that the model was fitted on.
-pub fn score_training_rows(
-    scorer: &Scorer,
-    table: &Table,
-    rows: &Rows,
-    blocks: Range<usize>,
-    control: &Control,
-) -> Result<Scored> {
-    score(scorer, table, rows, blocks, Gather::Training, control)
+/// A row that takes no part is scored too, but is not checked for faults.
+pub fn score_table(scorer: &Scorer, table: &Table, rows: &Rows, control: &Control) -> Result<Scored> {
+    score_blocks(scorer, table, rows, 0..table.blocks(), Gather::Nothing, control)
 }
 
-fn score(
+pub fn score_blocks(
     scorer: &Scorer,
     table: &Table,
     rows: &Rows,
@@ -123,7 +116,7 @@ impl Source<'_> {
         let mut explained_tile = None;
         let tiles_per_measure = TrainingSums::tiles_per_measure(self.rows);
         let mut scored = Scored::default();
-        if self.gather >= Gather::Counts {
+        if self.gather.counts() {
             scored.counts.resize(self.scorer.count_slots(), 0.0);
         }
         if self.gather == Gather::Training {
@@ -142,7 +135,8 @@ impl Source<'_> {
                 let rows = first..block_rows.min(first + tile_rows);
                 let weights = is_weighted.then(|| &block_weights[rows.clone()]);
                 let number = block * block_rows.div_ceil(tile_rows) + first / tile_rows;
-                let explain = self.gather == Gather::Training && number.is_multiple_of(tiles_per_measure);
+                let is_measured = self.gather == Gather::Training && number.is_multiple_of(tiles_per_measure);
+                let explain = is_measured || self.gather == Gather::Survey;
                 let slot = if explain { &mut explained_tile } else { &mut plain_tile };
                 let tile = slot.get_or_insert_with(|| new_tile(explain));
                 tile.start();
@@ -151,11 +145,14 @@ impl Source<'_> {
                 }
                 tile.score(rows.len());
                 scored.rows_unseen += check_rows(tile, weights)?;
-                if self.gather >= Gather::Counts {
+                if self.gather.counts() {
                     tile.count_bands(weights, &mut scored.counts);
                 }
                 if self.gather == Gather::Training {
                     scored.training.add_tile(tile, &self.rows.outcomes[block][rows], weights);
+                }
+                if self.gather == Gather::Survey {
+                    scored.survey.add_tile(tile, self.rows, block, first, weights);
                 }
                 log_odds.extend_from_slice(tile.log_odds());
             }

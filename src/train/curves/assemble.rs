@@ -1,4 +1,4 @@
-//! Turns a fitted curves design into the model's document.
+//! Turns a fitted curves design into a model.
 //!
 //! Each curve and pair is moved to a mean of 0 over the training rows, so its log-odds are its contributions, and the
 //! intercept is the mean log-odds.
@@ -6,10 +6,10 @@
 use crate::base::simd;
 use crate::features::curves::{Axis, AxisBin, Basis, Coded, CurveDesign, Effect, MISSING, Ruler, Source};
 use crate::features::{Categories, Encoding, Learnt};
-use crate::model::{Curve, CurvePoint, Estimate, Feature, LevelPoint, Model, NumberPoint, Pair, PairBin};
+use crate::model::{Curve, CurvePoint, Estimate, Field, LevelPoint, Model, NumberPoint, Pair, PairBin, Terms};
 use crate::solver::curves::CurveSolution;
 use crate::train::Plan;
-use crate::train::assemble::{describe, empty_model, population_shift, seen_levels};
+use crate::train::assemble::{Assembled, Estimates, describe, population_shift, seen_levels, with_estimates};
 
 /// `owners` has each of the design's features' position among the variables, and `shares` are by effect and code.
 pub fn model(
@@ -34,8 +34,8 @@ pub fn model(
                 let encoding = &learnt.encodings[owners[at]];
                 centred.std_errors = found.std_errors.as_ref().map(|errors| &errors[at][..]);
                 let curve = curve(coded, encoding, &centred);
-                let feature = describe(coded.variable, &plan.features[owners[at]], encoding);
-                features.push(with_ranges(feature, coded, encoding, &curve));
+                let feature = describe(coded.variable, encoding, learnt.rows);
+                features.push(Assembled::new(with_ranges(feature, coded, encoding, &curve)));
                 curves.push(curve);
             }
             (Source::Pair(two), Basis::Pair(basis)) => {
@@ -53,14 +53,10 @@ pub fn model(
         }
     }
     pairs.sort_by(|a, b| b.importance.unwrap_or(0.0).total_cmp(&a.importance.unwrap_or(0.0)));
-    Model {
-        features,
-        intercept: Estimate::new(intercept, None, false),
-        mean_log_odds: Some(intercept),
-        curves: Some(curves),
-        pairs: Some(pairs),
-        ..empty_model(plan, learnt)
-    }
+    let terms = Terms::Curves { curves, pairs };
+    let estimates =
+        Estimates { features, intercept: Estimate::new(intercept, None, false), terms, mean_log_odds: intercept };
+    with_estimates(plan, learnt, estimates)
 }
 
 /// One effect, by code.
@@ -143,9 +139,8 @@ fn seen_special(ruler: &Ruler, coded: &Coded) -> Vec<(usize, f64)> {
 }
 
 /// Adds what the training rows had: missing values, a range and special values.
-fn with_ranges(mut feature: Feature, coded: &Coded, encoding: &Encoding, curve: &Curve) -> Feature {
+fn with_ranges(mut feature: Field, coded: &Coded, encoding: &Encoding, curve: &Curve) -> Field {
     feature.nullable = curve.missing.is_some();
-    feature.mean_effect = Some(0.0);
     if let Encoding::Number(number) = encoding {
         feature.min = Some(number.measured.moments.min);
         feature.max = Some(number.measured.moments.max);

@@ -22,8 +22,7 @@ pub fn fit(estimator: &Estimator, learnt: &Learnt, memory: &mut Memory, purpose:
     let auxiliary = matches!(purpose, Purpose::Fold { .. });
     let Estimator { plan, control, .. } = *estimator;
     // By feature of the design: its position among the variables.
-    let owners: Vec<_> =
-        (0..learnt.encodings.len()).filter(|at| !matches!(learnt.encodings[*at], Encoding::Unused(_))).collect();
+    let owners: Vec<_> = (0..learnt.encodings.len()).filter(|at| learnt.encodings[*at].is_used()).collect();
     let requests: Vec<_> = owners.iter().map(|owner| request(estimator, learnt, *owner)).collect();
     let settings = CurveSettings {
         solver: plan.options.solver.unwrap_or_default(),

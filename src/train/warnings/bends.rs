@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use super::Trained;
 use crate::features::binning::{Evidence, chi_square_tail};
 use crate::features::{BAD, Encoding, Sample, Variable};
-use crate::model::Feature;
 use crate::scoring::{Edges, sigmoid};
 use crate::train::options::Ridge;
 use crate::train::{Plan, assemble};
@@ -28,7 +27,7 @@ struct Residual {
 }
 
 pub fn not_linear(plan: &Plan, trained: &Trained) -> Vec<String> {
-    let Some(baseline) = &trained.model.baseline else { return Vec::new() };
+    let Some(baseline) = &trained.model.measurements.baseline else { return Vec::new() };
     if plan.options.curves.is_some() {
         return Vec::new();
     }
@@ -39,12 +38,13 @@ pub fn not_linear(plan: &Plan, trained: &Trained) -> Vec<String> {
     if is_shrunk || options.max_iterations.is_some() {
         return Vec::new();
     }
-    let features = &trained.model.features;
+    let features = trained.features();
     let variables = trained.variables();
     let information = Evidence::new(trained.learnt.rows).information();
     let is_candidate = |at: &usize| {
-        let is_line = matches!(variables[*at], (_, Encoding::Number(_))) && features[*at].importance != Some(0.0);
-        let has_effect = features[*at].iv.is_some_and(|iv| iv * information >= LEAST_CHI_SQUARE);
+        let is_line = matches!(variables[*at], (_, Encoding::Number(_))) && trained.importance(*at) != 0.0;
+        let has_effect =
+            trained.model.measurements.of_feature(*at).iv.is_some_and(|iv| iv * information >= LEAST_CHI_SQUARE);
         is_line && has_effect && baseline.features[*at].edges.len() >= 2
     };
     let candidates: Vec<_> = (0..features.len()).filter(is_candidate).collect();
@@ -55,7 +55,7 @@ pub fn not_linear(plan: &Plan, trained: &Trained) -> Vec<String> {
     let bends = |at: &&usize| {
         let (variable, _) = variables[**at];
         let bands = band_residuals(variable, &baseline.features[**at].edges, &trained.sample, &residuals);
-        misses_much(&bands, &features[**at], FALSE_ALARMS / candidates.len() as f64)
+        misses_much(&bands, trained.importance(**at), FALSE_ALARMS / candidates.len() as f64)
     };
     candidates.par_iter().with_min_len(8).filter(bends).map(|at| features[*at].name.clone()).collect()
 }
@@ -93,7 +93,7 @@ fn band_residuals(variable: &Variable, edges: &[f64], sample: &Sample, rows: &[R
     bands
 }
 
-fn misses_much(bands: &[Residual], feature: &Feature, false_alarms: f64) -> bool {
+fn misses_much(bands: &[Residual], importance: f64, false_alarms: f64) -> bool {
     if bands.len() < 3 {
         return false;
     }
@@ -103,6 +103,6 @@ fn misses_much(bands: &[Residual], feature: &Feature, false_alarms: f64) -> bool
     let statistic = bands.iter().map(|band| band.sum.powi(2) / band.variance).sum::<f64>() - sum.powi(2) / variance;
     let missed = (statistic - freedom as f64) / variance;
     // A normal variable's variance is π/2 times the square of its mean absolute value.
-    let explained = std::f64::consts::FRAC_PI_2 * feature.importance.unwrap_or(0.0).powi(2);
+    let explained = std::f64::consts::FRAC_PI_2 * importance.powi(2);
     missed >= LEAST_MISSED.max(LEAST_RATIO * explained) && chi_square_tail(statistic, freedom) <= false_alarms
 }

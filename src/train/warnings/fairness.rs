@@ -1,7 +1,7 @@
 //! Features that fair-lending law restricts, known by their names.
 
 use crate::cell::words;
-use crate::model::Feature;
+use crate::model::Field;
 use crate::scoring::{PairTerm, Scorer};
 
 /// Regulation B calls someone of this age or over elderly.
@@ -52,7 +52,7 @@ pub fn is_postal_code(name: &str) -> bool {
 }
 
 /// Whether the feature at this position is a person's age, and someone elderly scores worse by it than someone younger.
-pub fn penalises_the_elderly(scorer: &Scorer, position: usize, feature: &Feature) -> bool {
+pub fn penalises_the_elderly(scorer: &Scorer, position: usize, feature: &Field) -> bool {
     let Some(units_in_a_year) = age_units(&feature.name) else { return false };
     let Some(term) = scorer.terms.iter().find(|term| term.feature == position) else { return false };
     let people = if feature.levels.is_empty() { ages(feature, units_in_a_year) } else { age_bands(feature) };
@@ -114,7 +114,7 @@ struct People {
 }
 
 /// Each adult age from training's youngest up. Older applicants than training had will be scored too.
-fn ages(feature: &Feature, units_in_a_year: f64) -> Vec<People> {
+fn ages(feature: &Field, units_in_a_year: f64) -> Vec<People> {
     let (Some(min), Some(max)) = (feature.min, feature.max) else { return Vec::new() };
     // Days since birth may be counted backwards.
     let unit = if max <= 0.0 { -units_in_a_year } else { units_in_a_year };
@@ -128,7 +128,7 @@ fn ages(feature: &Feature, units_in_a_year: f64) -> Vec<People> {
 }
 
 /// Levels such as `45`, `55-64`, `<25` and `65+`.
-fn age_bands(feature: &Feature) -> Vec<People> {
+fn age_bands(feature: &Field) -> Vec<People> {
     let mut bands = Vec::new();
     for (position, level) in feature.levels.iter().enumerate() {
         let ages: Vec<f64> = level.split(|c: char| !c.is_ascii_digit()).filter_map(|age| age.parse().ok()).collect();

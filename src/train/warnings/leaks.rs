@@ -65,8 +65,8 @@ impl Suspects {
 pub fn warning(trained: &Trained, Suspects(leaking): &Suspects) -> Option<Warning> {
     let (features, finding) = if !leaking.is_empty() {
         (trained.names(|at, _| leaking.contains(&at)), "can all but tell by itself which loans defaulted".into())
-    } else if trained.auc >= MODEL_AUC && trained.learnt.rows.loans() >= FEWEST_ROWS {
-        (largest_contributors(trained), format!("gave the model a training AUC of {:.3}", trained.auc))
+    } else if trained.auc() >= MODEL_AUC && trained.learnt.rows.loans() >= FEWEST_ROWS {
+        (largest_contributors(trained), format!("gave the model a training AUC of {:.3}", trained.auc()))
     } else {
         return None;
     };
@@ -79,7 +79,7 @@ pub fn warning(trained: &Trained, Suspects(leaking): &Suspects) -> Option<Warnin
 
 fn largest_contributors(trained: &Trained) -> Vec<String> {
     let mut features: Vec<_> =
-        trained.model.features.iter().map(|feature| (&feature.name, feature.importance.unwrap_or(0.0))).collect();
+        trained.features().iter().enumerate().map(|(at, feature)| (&feature.name, trained.importance(at))).collect();
     features.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     let least = features.first().map_or(0.0, |(_, largest)| LEAST_IMPORTANCE * largest);
     let largest = features.into_iter().take(MOST_NAMED).filter(|(_, importance)| *importance >= least);

@@ -12,7 +12,7 @@ use crate::base::listed;
 use crate::cell::number;
 use crate::features::design::Design;
 use crate::features::{Encoding, Learnt, Role, Sample, Variable};
-use crate::model::{Feature, Model, RawField, Warning, WarningCode};
+use crate::model::{Field, Model, Warning, WarningCode};
 use crate::scoring::Scorer;
 use crate::solver::Solution;
 
@@ -23,35 +23,46 @@ pub const SAMPLE_ROWS: usize = 2048;
 pub struct Trained<'a> {
     pub model: &'a Model,
     /// The raw fields that its derived features read.
-    pub inputs: Vec<RawField>,
+    pub inputs: Vec<Field>,
     pub scorer: &'a Scorer,
     pub learnt: &'a Learnt<'a>,
     /// About [`SAMPLE_ROWS`] of each class.
     pub sample: Sample,
     pub sample_log_odds: Vec<f64>,
-    pub auc: f64,
 }
 
 impl<'a> Trained<'a> {
+    fn features(&self) -> &'a [Field] {
+        &self.model.predictor.features
+    }
+
+    fn importance(&self, feature: usize) -> f64 {
+        self.model.measurements.of_feature(feature).importance.unwrap_or(0.0)
+    }
+
+    fn auc(&self) -> f64 {
+        self.model.measurements.training().map_or(0.5, |metrics| metrics.auc)
+    }
+
     /// The variable of each of the model's features.
     fn variables(&self) -> Vec<(&'a Variable<'a>, &'a Encoding)> {
         self.learnt.used().collect()
     }
 
     /// The raw fields that reach the model through derived features alone.
-    fn hidden_inputs(&self) -> impl Iterator<Item = &RawField> {
-        self.inputs.iter().filter(|input| self.model.features.iter().all(|feature| feature.name != input.name))
+    fn hidden_inputs(&self) -> impl Iterator<Item = &Field> {
+        self.inputs.iter().filter(|input| self.features().iter().all(|feature| feature.name != input.name))
     }
 
     /// The features and the raw fields whose names pass `test`.
     fn named_like(&self, test: fn(&str) -> bool) -> Vec<String> {
-        let features = self.model.features.iter().map(|feature| &feature.name);
+        let features = self.features().iter().map(|feature| &feature.name);
         features.chain(self.hidden_inputs().map(|input| &input.name)).filter(|name| test(name)).cloned().collect()
     }
 
     /// The names of the features that pass `test`, which is also given their position.
-    fn names(&self, test: impl Fn(usize, &Feature) -> bool) -> Vec<String> {
-        let features = self.model.features.iter().enumerate();
+    fn names(&self, test: impl Fn(usize, &Field) -> bool) -> Vec<String> {
+        let features = self.features().iter().enumerate();
         features.filter(|(at, feature)| test(*at, feature)).map(|(_, feature)| feature.name.clone()).collect()
     }
 }
@@ -106,7 +117,7 @@ pub fn all(plan: &Plan, trained: &Trained, suspects: &Suspects) -> Vec<Warning> 
     if let Some(heavy) = about_weights(plan, trained.learnt) {
         warnings.push(heavy);
     }
-    if let Some(uncoded) = Warning::no_reason_code(&trained.model.features) {
+    if let Some(uncoded) = Warning::no_reason_code(&trained.model.predictor, &trained.model.policy) {
         warnings.push(uncoded);
     }
     warn(
@@ -174,8 +185,7 @@ fn about_placeholders(plan: &Plan, trained: &Trained) -> Option<Warning> {
     let mut features = Vec::new();
     let mut values = Vec::new();
     for ((variable, encoding), chosen) in trained.learnt.each().zip(&plan.features) {
-        let is_used = !matches!(encoding, Encoding::Unused(_));
-        if is_used && !variable.placeholders.is_empty() && !chosen.has_own_special {
+        if encoding.is_used() && !variable.placeholders.is_empty() && !chosen.has_own_special {
             features.push(variable.about().name.clone());
             values.extend(&variable.placeholders);
         }

@@ -41,6 +41,11 @@ impl Csv {
     }
 }
 
+/// A cell's text, without the mark that keeps a spreadsheet from running it.
+pub fn as_typed(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| looks_like_formula(text)).unwrap_or(cell)
+}
+
 fn looks_like_formula(text: &str) -> bool {
     let Some(unsigned) = text.strip_prefix(['+', '-']) else {
         return text.starts_with(['=', '@', '\t', '\r', '＝', '＠', '＋', '－']);

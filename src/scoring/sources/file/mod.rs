@@ -12,6 +12,7 @@ use std::fs::File;
 
 use answer::AnswerLayout;
 use columns::{Columns, Survey};
+pub use csv::{Csv, as_typed};
 pub use logging::FileLog;
 use logging::KeyColumn;
 use lookalike::Lookalikes;

@@ -1,0 +1,184 @@
+//! The rows that a model is measured on, with their outcomes and weights.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::cohort::class_weights;
+use crate::base::{Control, Reservation, Result, fail, quoted};
+use crate::derive::{self, Prepared, Recipe, Wanted};
+use crate::features::{Classes, GOOD, Rows, SKIP};
+use crate::model::{Model, Sampling, Target};
+use crate::table::{ColumnType, Table};
+
+pub struct Loans {
+    pub table: Table,
+    /// `None` if the table has no column of outcomes.
+    pub target: Option<Target>,
+    /// The rows with a known outcome, under their own weights. There may be none.
+    pub labelled: Rows,
+    /// Those without one, such as applicants who were declined.
+    pub undecided: Option<Rows>,
+    /// Present if the rows were sampled as the training rows were.
+    pub sampling: Option<Sampling>,
+}
+
+/// The column of outcomes to look for.
+#[derive(Clone)]
+pub struct Outcome<'a> {
+    pub column: &'a str,
+    /// Where a side has no labels, the column's own labels must show which they are.
+    pub classes: Classes,
+}
+
+impl<'a> From<&'a Target> for Outcome<'a> {
+    fn from(target: &'a Target) -> Self {
+        let classes = Classes { positive: target.positive.clone(), negative: target.negative.clone() };
+        Self { column: &target.column, classes }
+    }
+}
+
+impl<'a> Outcome<'a> {
+    /// A model's own target, unless a request names another `column` or gives its own labels.
+    pub fn asked(own: Option<&'a Target>, column: Option<&'a str>, labels: Classes) -> Option<Self> {
+        let column = column.or(own.map(|target| &*target.column))?;
+        let has_labels = !labels.positive.is_empty() || !labels.negative.is_empty();
+        let classes = own.filter(|_| !has_labels).map_or(labels, |own| Self::from(own).classes);
+        Some(Self { column, classes })
+    }
+
+    pub fn knows_both_classes(&self) -> bool {
+        !self.classes.positive.is_empty() && !self.classes.negative.is_empty()
+    }
+
+    /// The target as this table spells it, and each row's outcome. `None` if the table lacks the column.
+    pub fn read(&self, table: &Table) -> Result<Option<(Target, Rows)>> {
+        let Some(column) = table.summary().finder()(self.column) else { return Ok(None) };
+        let labels = Classes::labels(table, column)?;
+        let names = labels.names_in_kept_rows();
+        let classes = match self.knows_both_classes() {
+            true => self.classes.in_other_spelling(&names),
+            false => Classes::resolve(self.column, &names, &self.classes.positive, &self.classes.negative)?,
+        };
+        let rows = classes.rows(table, &labels);
+        let column = table.summary().columns[column].name.clone();
+        Ok(Some((Target { column, positive: classes.positive, negative: classes.negative }, rows)))
+    }
+}
+
+/// A request's choice of rows from a dataset.
+#[derive(Clone, Default)]
+pub struct Choice<'a> {
+    pub outcome: Option<Outcome<'a>>,
+    /// In place of the fit's `where`.
+    pub filter: Option<&'a str>,
+    /// Whether the rows were sampled as the training rows were. By default their default rate decides.
+    pub sampled: Option<bool>,
+    /// One more column that will be read.
+    pub also_reads: Option<&'a str>,
+}
+
+impl Choice<'_> {
+    /// Gives the table the derived target and the row filter of `model`'s fit.
+    pub fn prepare(
+        &self,
+        model: &Model,
+        table: &Table,
+        memory: &mut Reservation,
+        control: &Control,
+    ) -> Result<Prepared> {
+        let target = self.outcome.as_ref().map(|outcome| outcome.column);
+        let columns = [target, model.origin.weight(), self.also_reads].into_iter().flatten().collect();
+        let wanted = Wanted { columns, filter: self.filter };
+        let held = memory.bytes();
+        derive::prepare(table, Recipe::from(model), &wanted, |bytes| memory.grow_to(held + bytes), control)
+    }
+}
+
+impl Loans {
+    /// `table` has been prepared.
+    pub fn chosen(model: &Model, table: Table, choice: &Choice) -> Result<Self> {
+        let mut loans = Self::new(table, choice.outcome.as_ref(), model.origin.weight())?;
+        loans.sampling = sampling(model.origin.sampling, &loans.labelled, choice.sampled)?;
+        Ok(loans)
+    }
+
+    /// The rows are weighted if the table has the column `weight`.
+    pub fn new(table: Table, outcome: Option<&Outcome>, weight: Option<&str>) -> Result<Self> {
+        let weight = weight.and_then(table.summary().finder());
+        if let Some(about) = weight.map(|column| &table.summary().columns[column])
+            && about.kind != ColumnType::Number
+        {
+            fail!(InvalidColumn, "weight {} is not a column of numbers", quoted(&about.name));
+        }
+        let read = outcome.map(|outcome| outcome.read(&table)).transpose()?.flatten();
+        let (target, labelled) = read.unzip();
+        let labelled = labelled.unwrap_or_else(|| Rows::of_table(&table, |block| vec![SKIP; table.block_rows(block)]));
+        Self::of_rows(table, target, labelled, weight)
+    }
+
+    /// `labelled` have no weights yet.
+    pub fn of_rows(table: Table, target: Option<Target>, labelled: Rows, weight: Option<usize>) -> Result<Self> {
+        let undecided = labelled.others(&table, weight);
+        let labelled = match weight {
+            Some(column) => labelled.weighted(&table, column)?,
+            None => labelled,
+        };
+        Ok(Self { table, target, labelled, undecided, sampling: None })
+    }
+
+    /// The most that measuring some loans holds for each row.
+    pub fn bytes_per_row(model: &Model) -> u64 {
+        if model.origin.weight().is_some() || model.origin.sampling.is_some() { 72 } else { 22 }
+    }
+
+    pub fn has_outcomes(&self) -> bool {
+        self.labelled.count() > 0
+    }
+
+    /// The default rate to weigh the classes to, for rows that were sampled.
+    pub fn population_rate(&self) -> Option<f64> {
+        Some(self.sampling?.weighted_rate(self.labelled.totals.rate()))
+    }
+
+    /// The rows with an outcome, as they stand for the population.
+    pub fn population(&self) -> Cow<'_, Rows> {
+        match self.sampling {
+            Some(_) => Cow::Owned(self.labelled.reweighted(class_weights(self.sampling))),
+            None => Cow::Borrowed(&self.labelled),
+        }
+    }
+
+    /// The population, and the rows without an outcome under their own weights.
+    pub fn applicants(&self) -> Cow<'_, Rows> {
+        let population = self.population();
+        let Some(undecided) = &self.undecided else { return population };
+        let mut outcomes = population.outcomes.clone();
+        let mut weights = Vec::new();
+        for (block, outcomes) in outcomes.iter_mut().enumerate() {
+            let mut block_weights = population.weights(block).map(Vec::from);
+            for row in undecided.taking_part(block) {
+                outcomes[row] = GOOD;
+                if let Some(block_weights) = &mut block_weights {
+                    block_weights[row] = undecided.weight(block, row);
+                }
+            }
+            weights.extend(block_weights);
+        }
+        Cow::Owned(Rows::new(outcomes, population.is_weighted().then(|| Arc::new(weights))))
+    }
+}
+
+/// The model's sampling, if these rows were sampled as its training rows were. `given` is the caller's word on that.
+fn sampling(of_model: Option<Sampling>, labelled: &Rows, given: Option<bool>) -> Result<Option<Sampling>> {
+    match of_model {
+        Some(sampling) if labelled.count() > 0 => {
+            Ok(sampling.applies_to(labelled.totals.rate(), given).then_some(sampling))
+        }
+        _ if given != Some(true) => Ok(None),
+        None => fail!(InvalidOptions, "sampled: the model has no population_rate to weigh the rows to; leave it out"),
+        Some(_) => fail!(
+            InvalidOptions,
+            "sampled: rows are weighted by their outcome, and this dataset has none; leave it out"
+        ),
+    }
+}

@@ -1,0 +1,82 @@
+//! All that decides a probability.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Coefficient, Curve, Derived, Estimate, Field, Pair, Scorecard};
+use crate::cell::decimal::Mark;
+
+/// Only a fit, an import and a recalibration make one.
+#[derive(Clone, Debug)]
+pub struct Predictor {
+    pub reading: Reading,
+    pub derived: Vec<Derived>,
+    /// The raw fields that the derived features read.
+    pub inputs: Vec<Field>,
+    pub features: Vec<Field>,
+    pub intercept: Estimate,
+    pub terms: Terms,
+    /// The log-odds are summed from these, and an unseen value scores as its feature's. They are the training means,
+    /// and stay when the model is measured on other rows, so that not even the rounding of a probability changes.
+    pub centres: Means,
+}
+
+/// What the features add to the intercept.
+#[derive(Clone, Debug)]
+pub enum Terms {
+    Linear(Vec<Coefficient>),
+    Scorecard(Scorecard),
+    Curves { curves: Vec<Curve>, pairs: Vec<Pair> },
+}
+
+impl Terms {
+    pub fn coefficients(&self) -> &[Coefficient] {
+        match self {
+            Self::Linear(coefficients) | Self::Scorecard(Scorecard { coefficients, .. }) => coefficients,
+            Self::Curves { .. } => &[],
+        }
+    }
+
+    pub fn scorecard(&self) -> Option<&Scorecard> {
+        if let Self::Scorecard(scorecard) = self { Some(scorecard) } else { None }
+    }
+
+    pub fn pairs(&self) -> &[Pair] {
+        if let Self::Curves { pairs, .. } = self { pairs } else { &[] }
+    }
+}
+
+/// How the cells of a record are read. The fields are described in [`Document`](super::Document).
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    pub unseen: Unseen,
+    pub missing_tokens: Vec<String>,
+    pub decimal: Option<Mark>,
+    pub screens_placeholders: bool,
+    pub exact_numbers: bool,
+}
+
+/// Means over some rows. A model that was fitted elsewhere may lack them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Means {
+    pub log_odds: Option<f64>,
+    /// Of each feature's terms, in order, with a number measured from its `fill`.
+    pub effects: Vec<Option<f64>>,
+}
+
+impl Means {
+    pub fn effect(&self, feature: usize) -> Option<f64> {
+        self.effects.get(feature).copied().flatten()
+    }
+}
+
+/// What happens to a level that training did not have, or a null where it had none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Unseen {
+    /// The record is refused.
+    #[default]
+    Reject,
+    /// The value gets the feature's mean contribution, and the prediction a warning.
+    Average,
+}
