@@ -203,10 +203,12 @@ fn is_in_thousands(whole: &str) -> bool {
     let first = groups.next().unwrap_or_default();
     let last = groups.next_back().unwrap_or_default();
     let middle_is_in = |size: usize| groups.clone().all(|group| group.len() == size && all_digits(group));
+    // India groups by lakhs and crores, as in 12,34,567.
+    let is_in_lakhs = || separator == ',' && first.len() <= 2 && middle_is_in(2);
     matches!(separator, ',' | '.' | ' ' | '\u{a0}' | '\u{202f}' | '\'' | '’')
         && (1..=3).contains(&first.len())
         && !first.starts_with('0')
-        && (middle_is_in(3) || separator == ',' && first.len() <= 2 && middle_is_in(2))
+        && (middle_is_in(3) || is_in_lakhs())
         && last.len() == 3
         && all_digits(last)
 }

@@ -47,7 +47,9 @@ pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut previous = ' ';
     for c in name.chars() {
-        if previous.is_lowercase() && c.is_uppercase() || previous.is_alphabetic() && c.is_numeric() {
+        let turns_upper = previous.is_lowercase() && c.is_uppercase();
+        let turns_numeric = previous.is_alphabetic() && c.is_numeric();
+        if turns_upper || turns_numeric {
             spaced.push(' ');
         }
         spaced.push(if c.is_alphanumeric() { c } else { ' ' });

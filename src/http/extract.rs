@@ -50,18 +50,28 @@ impl<T: DeserializeOwned + IntoParams> FromRequestParts<&'static Service> for Fi
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &&'static Service) -> Result<Self> {
-        let names: Vec<_> = T::into_params(|| None).into_iter().map(|parameter| parameter.name).collect();
-        let is_own = |pair: &&str| names.iter().any(|name| pair.split('=').next() == Some(name));
-        let (own, reading): (Vec<_>, Vec<_>) = parts.uri.query().unwrap_or_default().split('&').partition(is_own);
-        let options: ReadOptions = parse_query(&reading.join("&")).map_err(|mut error| {
-            if error.detail.contains("unknown field") {
-                error.detail = format!("{}, `{}`", error.detail, names.join("`, `"));
-            }
-            error
-        })?;
+        let query = parts.uri.query().unwrap_or_default();
+        let own_names = parameter_names::<T>();
+        let all_names = [parameter_names::<ReadOptions>(), own_names.clone()].concat();
+        let pairs: Vec<(String, String)> = parse_query(query)?;
+        if let Some((unknown, _)) = pairs.iter().find(|(name, _)| !all_names.contains(name)) {
+            let unknown: String = unknown.chars().take(100).collect();
+            fail!(
+                MalformedRequest,
+                "in the query, unknown field `{unknown}`, expected one of `{}`",
+                all_names.join("`, `")
+            );
+        }
+        let is_own = |pair: &&str| own_names.iter().any(|name| pair.split('=').next() == Some(name));
+        let (own, reading): (Vec<_>, Vec<_>) = query.split('&').partition(is_own);
+        let options: ReadOptions = parse_query(&reading.join("&"))?;
         options.check()?;
         Ok(Self(parse_query(&own.join("&"))?, options))
     }
+}
+
+fn parameter_names<T: IntoParams>() -> Vec<String> {
+    T::into_params(|| None).into_iter().map(|parameter| parameter.name).collect()
 }
 
 /// A JSON body of options, whatever its Content-Type.

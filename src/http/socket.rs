@@ -16,9 +16,6 @@ use crate::base::threads::give_way;
 const LINGER_QUIET: Duration = Duration::from_millis(250);
 const LINGER_MAX: Duration = Duration::from_secs(10);
 
-/// A head and a body of up to this many bytes are written as one buffer.
-const GATHERED: usize = 512;
-
 /// After a connection has moved this many bytes, the others get a turn.
 const BYTES_PER_TURN: usize = 128 << 10;
 
@@ -96,12 +93,6 @@ impl AsyncWrite for Socket {
             && let Some(first) = slices.iter().find(|slice| !slice.is_empty())
         {
             return self.poll_write(context, first);
-        }
-        // The kernel takes one short buffer sooner than a head and a body apart.
-        if length <= GATHERED {
-            let mut whole = [0; GATHERED];
-            let length = io::Write::write_vectored(&mut &mut whole[..], slices)?;
-            return self.poll_write(context, &whole[..length]);
         }
         ready!(self.poll_turn(context));
         let written = Pin::new(&mut self.stream).poll_write_vectored(context, slices);

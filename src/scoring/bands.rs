@@ -111,41 +111,11 @@ impl BandCounter {
     /// Counts values that have no flag.
     pub(super) fn count(&self, values: &[f64], weights: Option<&[f64]>, counts: &mut [f64]) {
         let counts = &mut counts[self.span()];
-        if values.len() < FEW_VALUES {
-            for (row, value) in values.iter().enumerate() {
-                counts[self.band(*value)] += weights.map_or(1.0, |weights| weights[row]);
-            }
-        } else if self.groups.is_empty() {
-            self.edges.count(values, weights, counts);
-        } else if let Some(weights) = weights {
-            self.weigh_levels(values, weights, counts);
-        } else {
-            self.count_levels(values, counts);
+        if self.groups.is_empty() && values.len() >= FEW_VALUES {
+            return self.edges.count(values, weights, counts);
         }
-    }
-
-    /// A band is a byte, so one instruction compares many rows with it.
-    fn count_levels(&self, values: &[f64], counts: &mut [f64]) {
-        const ROWS: usize = 128;
-        vectorised!(for values in values.chunks(ROWS) {
-            let mut bands = [u8::MAX; ROWS];
-            for (band, value) in bands.iter_mut().zip(values) {
-                *band = if value.is_nan() { self.bands as u8 } else { self.groups[level_of(*value)] };
-            }
-            for (count, wanted) in counts.iter_mut().zip(0..u8::MAX) {
-                *count += f64::from(bands.iter().map(|band| u8::from(*band == wanted)).sum::<u8>());
-            }
-        });
-    }
-
-    fn weigh_levels(&self, values: &[f64], weights: &[f64], counts: &mut [f64]) {
-        // Four sums for each band, so that a run of one band does not wait on one cell.
-        let mut sums = vec![[0.0; 4]; counts.len()];
-        for (row, (value, weight)) in values.iter().zip(weights).enumerate() {
-            sums[self.band(*value)][row % 4] += weight;
-        }
-        for (count, parts) in counts.iter_mut().zip(sums) {
-            *count += parts.iter().sum::<f64>();
+        for (row, value) in values.iter().enumerate() {
+            counts[self.band(*value)] += weights.map_or(1.0, |weights| weights[row]);
         }
     }
 

@@ -29,7 +29,14 @@ impl Prediction<'_> {
     /// Appends what serde_json would.
     #[inline]
     pub fn write_json(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(b"{\"probability\":");
+        out.push(b'{');
+        self.finish_object(out);
+    }
+
+    /// Appends its fields to an object that is open, and closes that.
+    #[inline]
+    pub fn finish_object(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(b"\"probability\":");
         write_number(out, self.probability);
         if let Some(score) = self.score {
             out.extend_from_slice(b",\"score\":");

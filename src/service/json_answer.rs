@@ -31,17 +31,18 @@ pub(super) fn write_json_answer(
         if !answer.has_room() {
             return;
         }
-        if answer.bytes.len() > start {
+        if !is_batch || answer.bytes.len() > start {
             answer.bytes.push(b',');
         }
-        prediction.write_json(&mut answer.bytes);
+        if is_batch {
+            prediction.write_json(&mut answer.bytes);
+        } else {
+            prediction.finish_object(&mut answer.bytes);
+        }
         answer.log(keys.as_mut(), prediction);
     })?;
     if is_batch {
         answer.bytes.extend_from_slice(b"]}");
-    } else if let Some(opening_brace) = answer.bytes.get_mut(start) {
-        // The one prediction's fields join the outer object.
-        *opening_brace = b',';
     }
     Ok(tally)
 }

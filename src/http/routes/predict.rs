@@ -1,6 +1,6 @@
 //! Score records and files.
 
-use axum::extract::{Request, State};
+use axum::extract::{FromRequestParts, Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
@@ -64,20 +64,18 @@ impl Default for RecordScoring {
 #[utoipa::path(post, path = "/v1/models/{model}/predict", tag = "Scoring", params(AnyVersion, RecordScoring),
     request_body(content = Record, example = json!({"age": 41, "income": 52000, "debt_ratio": 0.3, "late_payments": 0, "housing": "rent"})),
     responses((status = 200, description = "Its prediction.", body = ScoredRecord, example = json!({"model": "demo", "version": 1, "probability": 0.0731}))))]
-pub async fn predict(State(service): ServiceState, caller: &'static Caller, mut request: Request) -> Result<Response> {
-    let query: RecordScoring = request.uri().query().map_or(Ok(RecordScoring::default()), parse_query)?;
-    let encoding = Encoding::of(request.headers())?;
-    let payload = body::read(service, caller, Lane::Batch, encoding, std::mem::take(request.body_mut())).await?;
-    // This borrows the path's `{model}`, where the extractor would allocate.
-    let path = request.uri().path().strip_prefix("/v1/models/").unwrap_or_default();
-    let (reference, route) = path.split_once('/').unwrap_or_default();
-    if route == "predict/batch" && !json::is_batch(payload.bytes()) {
+pub async fn predict(State(service): ServiceState, caller: &'static Caller, request: Request) -> Result<Response> {
+    let (mut parts, body) = request.into_parts();
+    let query: RecordScoring = parts.uri.query().map_or(Ok(RecordScoring::default()), parse_query)?;
+    let encoding = Encoding::of(&parts.headers)?;
+    let payload = body::read(service, caller, Lane::Batch, encoding, body).await?;
+    if parts.uri.path().ends_with("/predict/batch") && !json::is_batch(payload.bytes()) {
         fail!(MalformedRequest, "the body must be a JSON array of records; one record alone goes to predict");
     }
-    let reference = percent_encoding::percent_decode_str(reference).decode_utf8_lossy();
+    let Path(reference) = Path::<String>::from_request_parts(&mut parts, &service).await?;
     let served = service.find(caller, &reference).await?;
     let asking = Asking { reference: &reference, explain: query.explain, monitor: query.monitor };
-    let request = service.score_request(served, caller, asking, || retry_id(request.headers()))?;
+    let request = service.score_request(served, caller, asking, || retry_id(&parts.headers))?;
     let answer = service.score_json(request, payload).await?;
     Ok(WrittenJson(answer).into_response())
 }

@@ -57,7 +57,8 @@ impl Row {
 
     /// Whether it would be a title, if an empty line came before it. `width` is the table's.
     pub fn is_one_cell(&self, width: usize) -> bool {
-        width > 1 && (self.cells.len() == 1 || width > 2 && self.filled() == 1 && is_prose(self.cell(0)))
+        let is_padded_title = || width > 2 && self.filled() == 1 && is_prose(self.cell(0));
+        width > 1 && (self.cells.len() == 1 || is_padded_title())
     }
 
     /// Whether it has too few cells to be data, and starts as a remark does.
@@ -66,7 +67,8 @@ impl Row {
         if self.cells.len() < width {
             return is_word(start) || is_row_count(start);
         }
-        2 * self.filled() <= width && self.filled() <= 2 && is_prose(start) || is_row_count(start)
+        let is_mostly_empty = 2 * self.filled() <= width && self.filled() <= 2;
+        (is_mostly_empty && is_prose(start)) || is_row_count(start)
     }
 }
 
