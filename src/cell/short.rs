@@ -52,13 +52,25 @@ impl Run {
     /// Writes the first cells' values and kinds, and returns the kinds among them.
     pub fn read(&self, values: &mut [f64], kinds: &mut [u64; Self::CELLS]) -> u64 {
         vectorised!({
-            let mut all = 0;
-            for at in 0..values.len().min(Self::CELLS) {
-                (values[at], kinds[at]) = read(self.earlier[at], self.later[at], self.lengths[at]);
-                all |= kinds[at];
+            // Most columns have no cell of over one word, and then half of the work falls away.
+            let is_long = |length: &u64| length & !SIGN > size_of::<u64>() as u64;
+            let has_long_cells = self.lengths.iter().fold(false, |any, length| any | is_long(length));
+            if has_long_cells {
+                self.read_words::<true>(values, kinds)
+            } else {
+                self.read_words::<false>(values, kinds)
             }
-            all
         })
+    }
+
+    #[inline(always)]
+    fn read_words<const TWO_WORDS: bool>(&self, values: &mut [f64], kinds: &mut [u64; Self::CELLS]) -> u64 {
+        let mut all = 0;
+        for at in 0..values.len().min(Self::CELLS) {
+            (values[at], kinds[at]) = read::<TWO_WORDS>(self.earlier[at], self.later[at], self.lengths[at]);
+            all |= kinds[at];
+        }
+        all
     }
 }
 
@@ -98,10 +110,10 @@ fn up_to(mark: u64) -> u64 {
 
 /// The value and kind of the cell that ends with the word `later`.
 #[inline(always)]
-fn read(earlier: u64, later: u64, signed_length: u64) -> (f64, u64) {
+fn read<const TWO_WORDS: bool>(earlier: u64, later: u64, signed_length: u64) -> (f64, u64) {
     // Keep the cell's own bytes, with digits as their values.
     let length = signed_length & !SIGN;
-    let earlier_inside = last_bytes(length.saturating_sub(8));
+    let earlier_inside = if TWO_WORDS { last_bytes(length.saturating_sub(8)) } else { 0 };
     let later_inside = last_bytes(length);
     let earlier = (earlier ^ (EACH * 0x30)) & earlier_inside;
     let later = (later ^ (EACH * 0x30)) & later_inside;
@@ -169,14 +181,14 @@ mod tests {
         let mut run = Run::new();
         let mut values = [0.0; Run::CELLS];
         let mut kinds = [0; Run::CELLS];
-        for _ in 0..10_000 {
+        for longest in [8, 17].repeat(5000) {
             let byte = |random: &mut fastrand::Rng| match random.u8(..12) {
                 0 => random.choice(['.', ',', '-', '.', ',', '-', '/', ':', ' ', 'e', 'é']).unwrap(),
                 1 => '0',
                 _ => random.digit(10),
             };
             let cells: [String; Run::CELLS] =
-                std::array::from_fn(|_| (0..random.usize(..18)).map(|_| byte(&mut random)).collect());
+                std::array::from_fn(|_| (0..random.usize(..=longest)).map(|_| byte(&mut random)).collect());
             let text = cells.concat() + "\n";
             let mut start = 0;
             for (at, cell) in cells.iter().enumerate() {

@@ -85,7 +85,7 @@ impl LoggedRows {
         self.put(prediction.decision.map_or(Cell::Empty, |decision| Cell::Text(decision.name())));
         // Without the training means, contributions are measured from nothing in particular.
         if tile.scorer.has_means {
-            for reason in reasons::worst(tile.scorer, |feature| tile.contribution(feature, row)) {
+            for reason in reasons::worst(tile, row) {
                 self.put(Cell::Text(reason.feature));
                 self.put(reason.code.map_or(Cell::Empty, Cell::Text));
                 self.put(Cell::Number(reason.contribution));

@@ -121,7 +121,7 @@ impl<'a> Prediction<'a> {
             decision: scorer.cutoff.map(|cutoff| Decision::at(probability, cutoff)),
             log_odds: shown.gives_reasons().then_some(log_odds),
             contributions: (shown == Explain::Everything).then_some(Contributions { tile, row }),
-            reasons: shown.gives_reasons().then(|| reasons::worst(scorer, |feature| tile.contribution(feature, row))),
+            reasons: shown.gives_reasons().then(|| reasons::worst(tile, row)),
             warnings: if tile.states()[row] == RowState::Warned { warnings(tile, row) } else { Vec::new() },
             tile,
             row,

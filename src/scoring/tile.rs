@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::answers::SlotCount;
+use super::reasons::{self, Ranking};
 use super::record::UnusedCells;
 use super::value::{Flag, Value};
 use super::{Ask, Explain, PairTerm, Scorer, Term};
@@ -51,6 +52,8 @@ pub struct Tile<'a> {
     contributions: Vec<f64>,
     /// What its predictions show. The contributions may be there only for the decision log.
     shown: Explain,
+    /// `None` unless reasons are shown or logged.
+    rankings: Option<Vec<Ranking>>,
     /// `None` unless the rows are to be logged.
     unused_cells: Option<UnusedCells>,
     folded: String,
@@ -82,6 +85,7 @@ impl<'a> Tile<'a> {
             pair_column: vec![0.0; if scorer.pairs.is_empty() { 0 } else { most_rows }],
             contributions: vec![0.0; if explain { scorer.features.len() * stride } else { 0 }],
             shown: Explain::Nothing,
+            rankings: None,
             unused_cells: None,
             folded: String::new(),
             scratch: Scratch::default(),
@@ -93,6 +97,7 @@ impl<'a> Tile<'a> {
     pub fn answering(scorer: &'a Scorer, policy: &'a Policy, most_rows: usize, ask: Ask) -> Self {
         let mut tile = Self::new(scorer, policy, most_rows, ask.explain.gives_reasons() || ask.is_logged);
         tile.shown = ask.explain;
+        tile.rankings = (ask.explain.gives_reasons() || ask.is_logged).then(Vec::new);
         tile.unused_cells = ask.is_logged.then(UnusedCells::default);
         tile
     }
@@ -190,6 +195,10 @@ impl<'a> Tile<'a> {
         let all_in_range = vectorised!(if rows == 1 { self.add_terms(1) } else { self.add_terms(rows) });
         if !all_in_range {
             self.refuse_overflows();
+        }
+        if let Some(mut rankings) = self.rankings.take() {
+            reasons::rank(self, &mut rankings);
+            self.rankings = Some(rankings);
         }
     }
 
@@ -384,6 +393,10 @@ impl<'a> Tile<'a> {
 
     pub fn is_explained(&self) -> bool {
         !self.contributions.is_empty()
+    }
+
+    pub(super) fn rankings(&self) -> &[Ranking] {
+        self.rankings.as_deref().unwrap_or_default()
     }
 
     pub fn shown(&self) -> Explain {

@@ -7,10 +7,11 @@ use std::path::Path;
 use bytes::Bytes;
 use futures_util::{Stream, TryStreamExt};
 use reqwest::Response;
+use tempfile::NamedTempFile;
 
 use super::errors::{broken_answer, local_error};
 use super::terminal::{self, Text};
-use crate::base::Result;
+use crate::base::{Error, Result};
 
 /// Copies an answer to a file, or else to standard output.
 pub async fn save(response: Response, output: Option<&Path>) -> Result<()> {
@@ -35,22 +36,44 @@ async fn show(chunks: impl Stream<Item = Result<Bytes>>) -> Result<()> {
     text.print()
 }
 
-/// A regular file appears only when it is whole.
 async fn save_to_file(chunks: impl Stream<Item = Result<Bytes>>, path: &Path) -> Result<()> {
-    let unwritable = |error: std::io::Error| local_error(format!("cannot write {}: {}", path.display(), error.kind()));
-    // Renaming a draft over a device or a link would replace it, so write to those directly.
-    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return copy(chunks, &mut File::create(path).map_err(unwritable)?).await;
+    let Some(mut draft) = Draft::of(path)? else {
+        return copy(chunks, &mut File::create(path).map_err(unwritable(path))?).await;
+    };
+    copy(chunks, &mut draft.file).await?;
+    draft.finish()
+}
+
+/// A regular file that appears only when it is whole.
+pub struct Draft<'a> {
+    pub file: NamedTempFile,
+    path: &'a Path,
+}
+
+impl<'a> Draft<'a> {
+    /// `None` for a device or a link, which renaming a draft over it would replace.
+    pub fn of(path: &'a Path) -> Result<Option<Self>> {
+        if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Ok(None);
+        }
+        let folder = path.parent().unwrap_or(path);
+        // A file that is created this way gets the usual permissions, where a temporary one would be private.
+        let file =
+            tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft)).map_err(unwritable(path))?;
+        if let Ok(existing) = path.metadata() {
+            file.as_file().set_permissions(existing.permissions()).map_err(unwritable(path))?;
+        }
+        Ok(Some(Self { file, path }))
     }
-    let folder = path.parent().unwrap_or(path);
-    // A file that is created this way gets the usual permissions, where a temporary one would be private.
-    let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft)).map_err(unwritable)?;
-    if let Ok(existing) = path.metadata() {
-        draft.as_file().set_permissions(existing.permissions()).map_err(unwritable)?;
+
+    pub fn finish(self) -> Result<()> {
+        self.file.persist(self.path).map_err(|failure| unwritable(self.path)(failure.error))?;
+        Ok(())
     }
-    copy(chunks, draft.as_file_mut()).await?;
-    draft.persist(path).map_err(|failure| unwritable(failure.error))?;
-    Ok(())
+}
+
+fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Error {
+    move |error| local_error(format!("cannot write {}: {}", path.display(), error.kind()))
 }
 
 async fn copy(chunks: impl Stream<Item = Result<Bytes>>, out: &mut impl Write) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Scoring with an export, and no server.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
@@ -54,14 +54,15 @@ impl LocalModel {
         Ok(answer)
     }
 
-    /// Scores a table into a temporary file, since a reading may have to start again.
+    /// `scored` must be a regular file, since a reading may have to start again.
     pub fn score_table(
         &self,
         table: &Path,
         options: &ReadOptions,
         keep: &[String],
         format: AnswerFormat,
-    ) -> Result<(File, FileOutcome)> {
+        scored: &File,
+    ) -> Result<FileOutcome> {
         options.check()?;
         let request = FileRequest {
             scorer: &self.scorer,
@@ -74,10 +75,7 @@ impl LocalModel {
         };
         // Whoever runs this owns the machine, so a file may be of any size.
         let allowance = Allowance { bytes: 1 << 60, memory: Budget::new(machine::memory()), ..Allowance::default() };
-        let mut scored = temporary_file()?;
-        let outcome = score_file(&request, &input_file(table)?, &scored, options, &allowance).map_err(with_hint)?;
-        scored.rewind()?;
-        Ok((scored, outcome))
+        score_file(&request, &input_file(table)?, scored, options, &allowance).map_err(with_hint)
     }
 }
 
@@ -119,7 +117,7 @@ fn open(path: &Path) -> Result<Box<dyn Read>> {
     Ok(Box::new(File::open(path).map_err(unreadable(path))?))
 }
 
-fn temporary_file() -> Result<File> {
+pub fn temporary_file() -> Result<File> {
     tempfile::tempfile().map_err(|cause| local_error(format!("cannot make a temporary file: {cause}; set TMPDIR")))
 }
 

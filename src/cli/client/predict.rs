@@ -1,6 +1,7 @@
 //! `logitd predict`.
 
-use std::io::IsTerminal;
+use std::fs::File;
+use std::io::{IsTerminal, Seek};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -9,9 +10,9 @@ use reqwest::{RequestBuilder, Response};
 use tokio_util::io::ReaderStream;
 
 use super::api::Api;
-use super::download::{save, save_chunks};
+use super::download::{Draft, save, save_chunks};
 use super::errors::{broken_answer, local_error};
-use super::local::LocalModel;
+use super::local::{LocalModel, temporary_file};
 use super::terminal::{note, print_json};
 use super::upload::{file_request, send_file, send_table};
 use crate::base::{Result, fail};
@@ -97,9 +98,19 @@ impl Predict {
 
     async fn score_file_here(&self, model: &LocalModel, file: &Path) -> Result<ExitCode> {
         let format = if self.wants_parquet() { AnswerFormat::Parquet } else { AnswerFormat::Csv };
-        let (scored, outcome) = model.score_table(file, &self.reading, &self.keep, format)?;
-        let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(scored), 1 << 20).map_err(local_error);
-        save_chunks(chunks, self.output.as_deref()).await?;
+        let draft = self.output.as_deref().map(Draft::of).transpose()?.flatten();
+        let score_into = |scored: &File| model.score_table(file, &self.reading, &self.keep, format, scored);
+        let outcome;
+        if let Some(draft) = draft {
+            outcome = score_into(draft.file.as_file())?;
+            draft.finish()?;
+        } else {
+            let mut scored = temporary_file()?;
+            outcome = score_into(&scored)?;
+            scored.rewind()?;
+            let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(scored), 1 << 20).map_err(local_error);
+            save_chunks(chunks, self.output.as_deref()).await?;
+        }
         Ok(RowCounts { scored: outcome.tally.rows, refused: outcome.tally.refused, skipped: outcome.skipped }.report())
     }
 

@@ -104,6 +104,7 @@ impl Default for Cells {
 
 #[derive(Debug)]
 pub(super) enum Strip {
+    Empty,
     /// NaN where missing.
     Numbers(Vec<f64>),
     Values(Vec<Value>),
@@ -229,6 +230,7 @@ impl Batch {
         match &self.cells {
             Cells::Grid(grid) => Cell::Text(&self.text[grid.span(row, column)]),
             Cells::Strips(strips) => match &strips[column] {
+                Strip::Empty => Cell::Empty,
                 Strip::Numbers(values) if values[row].is_nan() => Cell::Empty,
                 Strip::Numbers(values) => Cell::Number(values[row]),
                 Strip::Values(values) => values[row].cell(&self.text),
@@ -324,6 +326,7 @@ impl Batch {
         match &self.cells {
             Cells::Grid(grid) => self.grid_numbers(grid, rows, column, policy, traits, out)?,
             Cells::Strips(strips) => match &strips[column] {
+                Strip::Empty => out.fill(f64::NAN),
                 Strip::Numbers(values) => out.copy_from_slice(&values[rows]),
                 Strip::Values(values) => {
                     for (row, out) in rows.zip(out.iter_mut()) {

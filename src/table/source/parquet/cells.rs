@@ -21,8 +21,10 @@ const SECONDS_PER_DAY: i64 = 86_400;
 pub fn batch(arrays: &[ArrayRef], columns: &[ParquetColumn], first_line: u64) -> Result<Batch> {
     let mut batch = Batch { lines: (first_line..).take(super::row_count(arrays)).collect(), ..Batch::default() };
     let mut strips = Vec::new();
-    for (array, column) in arrays.iter().zip(columns) {
-        strips.push(strip(array, column, &mut batch.text)?);
+    let mut arrays = arrays.iter();
+    for column in columns {
+        let array = if column.is_skipped { None } else { arrays.next() };
+        strips.push(array.map_or(Ok(Strip::Empty), |array| strip(array, column, &mut batch.text))?);
     }
     batch.cells = Cells::Strips(strips);
     Ok(batch)
@@ -73,7 +75,7 @@ fn strip(array: &dyn Array, column: &ParquetColumn, store: &mut String) -> Resul
         DataType::Timestamp(TimeUnit::Nanosecond, _) => {
             days::<TimestampNanosecondType>(array, 1_000_000_000, zone, store)
         }
-        DataType::Null => Strip::Numbers(vec![f64::NAN; array.len()]),
+        DataType::Null => Strip::Empty,
         other => return Err(Error::internal(format!("a Parquet column of type {other} was not left out"))),
     })
 }

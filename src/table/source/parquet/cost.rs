@@ -167,7 +167,6 @@ fn outgrows(values: Extent, codec: Compression, stated: u64, allowance: &Allowan
 }
 
 /// Reads bytes as a footer and as a page's header, for `tests/fuzz`. Returns the depth of the footer's schema.
-#[cfg(any(test, fuzzing))]
 pub fn guard(bytes: &[u8]) -> Option<usize> {
     if let Some(page) = PageHeader::read(bytes) {
         assert!(page.level_bytes <= page.stored_bytes);

@@ -39,18 +39,17 @@ pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
         };
         (field.name(), Some(kind).filter(|kind| is_scalar(kind)))
     });
-    let Columns { header, columns } =
-        Columns::new(fields, schema.metadata().get("pandas").map(String::as_str), context)?;
+    let columns = Columns::new(fields, schema.metadata().get("pandas").map(String::as_str), context)?;
     let mut batches = Batches {
         messages,
         schema: Arc::new(schema),
-        fields: columns.iter().map(|column| column.field).collect(),
+        fields: columns.fields(),
         dictionaries: HashMap::new(),
         dictionary_memory: memory,
         rest: None,
         context,
     };
-    Cutter::new(Box::new(move || batches.next()), context.allowance)?.run(header, columns, pass)
+    Cutter::new(Box::new(move || batches.next()), context.allowance)?.run(columns, pass)
 }
 
 struct Messages {

@@ -19,17 +19,16 @@ use ::parquet::file::reader::{ChunkReader, Length};
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use bytes::Bytes;
-#[cfg(fuzzing)]
 pub use cost::guard;
 use decoders::{Decoders, Decoding};
 pub use ipc::read as read_arrow;
-use schema::{Columns, Layout, ParquetColumn};
+use schema::{Columns, Layout};
 
 use super::allowance::PieceMemory;
 use super::batch::Value;
 use super::damage::corrupt;
 use super::extent::Extent;
-use super::{Allowance, Context, Header, PIECE_BYTES, Pass, block_rows, long_row};
+use super::{Allowance, Context, PIECE_BYTES, Pass, block_rows, long_row};
 use crate::base::{Result, limits};
 
 const FORMAT: &str = "Parquet";
@@ -37,14 +36,14 @@ const FORMAT: &str = "Parquet";
 pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
     let allowance = context.allowance;
     let _footer = allowance.hold(cost::footer_memory(&file)?)?;
-    let Layout { metadata, columns: Columns { header, columns } } = Layout::read(&file, context)?;
+    let Layout { metadata, columns } = Layout::read(&file, context)?;
     let groups = metadata.metadata().row_groups();
     let size = Size::of(groups);
     context.count_expanded(size.bytes.max(size.rows.saturating_mul(metadata.schema().fields().len() as u64)))?;
     if size.bytes_per_row() > limits::ROW_BYTES as u64 {
         return Err(long_row(1));
     }
-    let fields: Vec<_> = columns.iter().map(|column| column.field).collect();
+    let fields = columns.fields();
     let used = ProjectionMask::roots(metadata.parquet_schema(), fields.iter().copied());
     let _pages = allowance.hold(cost::page_memory(&file, groups, &used, allowance)?)?;
     let batch_rows = batch_rows(groups, size, fields.len());
@@ -62,7 +61,7 @@ pub fn read(file: Extent, context: Context, pass: Pass) -> Result<()> {
             }
             Ok(arrays)
         };
-        Cutter::new(Box::new(decode), allowance)?.run(header, columns, pass)
+        Cutter::new(Box::new(decode), allowance)?.run(columns, pass)
     })
 }
 
@@ -129,7 +128,7 @@ impl<'a> Cutter<'a> {
         Ok(Self { decode, allowance, memory, rest: Vec::new(), rows_read: 0, text_bytes_read: 0 })
     }
 
-    fn run(mut self, header: Header, columns: Vec<ParquetColumn>, pass: Pass) -> Result<()> {
+    fn run(mut self, Columns { header, columns }: Columns, pass: Pass) -> Result<()> {
         let columns = Arc::new(columns);
         pass(header, &mut || {
             let first_line = self.rows_read + 1;

@@ -38,6 +38,8 @@ pub struct ParquetColumn {
     pub zone: Option<TimeZone>,
     /// Its numbers are periods, and are to be given as dates.
     pub period: Option<DateForm>,
+    /// Nothing needs it, so its cells are given as empty.
+    pub is_skipped: bool,
 }
 
 impl Layout {
@@ -86,7 +88,10 @@ impl Columns {
                 continue;
             };
             let name = trim(written_name);
-            let mut column = ParquetColumn { field: at, zone: None, period: None };
+            // Any column of text may show the decimal mark.
+            let is_typed = written_type.is_numeric() || written_type.is_temporal();
+            let is_skipped = is_typed && context.needs.of(name) == Need::Nothing;
+            let mut column = ParquetColumn { field: at, zone: None, period: None, is_skipped };
             if let DataType::Timestamp(_, Some(zone)) = written_type {
                 column.zone = DateTimeParser::new().parse_time_zone(&**zone).ok();
                 if column.zone.is_none() {
@@ -108,7 +113,14 @@ impl Columns {
         if columns.is_empty() {
             fail!(InvalidFile, "the file has no column of numbers, text or dates; flatten its nested columns");
         }
+        // One column must be decoded, to count the rows.
+        columns[0].is_skipped &= columns.iter().any(|column| !column.is_skipped);
         Ok(Self { header, columns })
+    }
+
+    /// The positions in the file's schema of those that are decoded.
+    pub fn fields(&self) -> Vec<usize> {
+        self.columns.iter().filter(|column| !column.is_skipped).map(|column| column.field).collect()
     }
 }
 
