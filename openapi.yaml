@@ -3731,6 +3731,13 @@ components:
         day_numbers:
           type: boolean
           description: Training had a spreadsheet's day numbers, such as 45352, so those are read as dates too.
+        first_year:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: The first of the hundred years in which a date's two-digit year lies. By default 1970.
+          minimum: 0
     FieldError:
       type: object
       description: What is wrong with one field of one record.
@@ -4897,6 +4904,16 @@ components:
         exact_numbers:
           type: boolean
           description: Ranges are not rounded, and a single-precision tensor is widened as it is. It comes from format 1.
+        literal_values:
+          type: boolean
+          description: |-
+            `t` is not `true`, labelled numbers are their codes, text can be ordered against a number, and no comparison
+            sees a placeholder. It comes from formats 1 and 2.
+        coded:
+          type: array
+          items:
+            type: string
+          description: Stata or SPSS columns that training read by their codes, though they had labels.
         derived:
           type: array
           items:

@@ -65,9 +65,9 @@ mod http;
 mod cli;
 
 /// The parsers that the public API does not reach, for `tests/fuzz`.
-#[cfg(fuzzing)]
+#[doc(hidden)]
 pub mod fuzzing {
-    pub use crate::cell::{date, decimal, fold, number, short, trim};
+    pub use crate::cell::{Rules, date, decimal, fold, number, short, trim};
     pub use crate::export::{Dialect, SqlOptions, pmml, sql};
     pub use crate::expr::{Expr, Formula, Kind, Operand, Scratch, conjuncts};
     pub use crate::scoring::tensors::{Input, score as score_tensors};

@@ -34,6 +34,16 @@ pub fn spells_missing(text: &str) -> bool {
     MISSING_SPELLINGS.iter().any(|spelling| text.eq_ignore_ascii_case(spelling))
 }
 
+/// 9, 99, 999 and so on, as far as a double holds them. Systems write them, with either sign, where they have no amount.
+pub fn all_nines() -> impl Iterator<Item = f64> {
+    (1..=15).map(|digits| (10u64.pow(digits) - 1) as f64)
+}
+
+/// How many digits the value has if they are all nines, and otherwise 0.
+pub fn count_of_nines(value: f64) -> usize {
+    all_nines().position(|nines| nines == value.abs()).map_or(0, |at| at + 1)
+}
+
 /// The user's own `missing=` tokens. A number among them matches however it is written.
 #[derive(Clone, Debug, Default)]
 pub struct MissingTokens {

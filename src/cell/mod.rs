@@ -10,8 +10,8 @@ mod text;
 
 use std::borrow::Cow;
 
-pub use missing::{MISSING_SPELLINGS, MissingTokens, spells_missing};
-pub use policy::{Parsed, Policy};
+pub use missing::{MISSING_SPELLINGS, MissingTokens, all_nines, count_of_nines, spells_missing};
+pub use policy::{Parsed, Policy, Rules};
 use serde::{Deserialize, Serialize};
 pub use text::{fold, fold_into, spell_out_truth, trim, words};
 use utoipa::ToSchema;

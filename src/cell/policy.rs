@@ -2,12 +2,32 @@
 
 use super::decimal::{Convention, Hint};
 use super::number::{self, Reading, Units};
-use super::{Cell, MissingTokens, spells_missing, trim};
+use super::{Cell, MissingTokens, fold, spell_out_truth, spells_missing, trim};
 
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub convention: Convention,
     pub tokens: MissingTokens,
+}
+
+/// The rules for matching and comparing values. A stored model keeps those that it was made under.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rules {
+    /// Values are taken as they are written: `t` is not `true`, and a number's label is ignored.
+    Literal,
+    /// Values mean what their file meant.
+    #[default]
+    Meant,
+}
+
+impl Rules {
+    /// What a level is matched by.
+    pub fn key(self, level: &str) -> String {
+        match self {
+            Self::Literal => fold(level),
+            Self::Meant => spell_out_truth(&fold(level)).to_owned(),
+        }
+    }
 }
 
 /// What a cell is, where a number is wanted.

@@ -3,9 +3,8 @@
 use super::scope::find;
 use super::{Scope, buffer_bytes, column_bytes, filter, new_column};
 use crate::base::{Code, Control, Error, Result, fail, quoted};
-use crate::cell::MissingTokens;
 use crate::expr::{Formula, conjuncts};
-use crate::model::{Derived, Model};
+use crate::model::{Derived, Model, Reading};
 use crate::table::{ColumnType, Table};
 
 /// How a fit made its columns and chose its rows.
@@ -13,13 +12,13 @@ use crate::table::{ColumnType, Table};
 pub struct Recipe<'a> {
     pub derived: &'a [Derived],
     pub filter: Option<&'a str>,
-    pub missing_tokens: &'a [String],
+    pub reading: &'a Reading,
 }
 
 impl<'a> From<&'a Model> for Recipe<'a> {
     fn from(model: &'a Model) -> Self {
-        let missing_tokens = &model.predictor.reading.missing_tokens;
-        Self { derived: &model.predictor.derived, filter: model.origin.filter.as_deref(), missing_tokens }
+        let reading = &model.predictor.reading;
+        Self { derived: &model.predictor.derived, filter: model.origin.filter.as_deref(), reading }
     }
 }
 
@@ -49,11 +48,7 @@ pub fn prepare(
     reserve: impl FnOnce(u64) -> Result<()>,
     control: &Control,
 ) -> Result<Prepared> {
-    let mut scope = Scope::of_table(table, recipe.derived);
-    scope.takes_empty_as_null = true;
-    // The upload may not have been given the tokens that the model has.
-    let tokens = MissingTokens::new(recipe.missing_tokens);
-    scope.null_codes = (0..table.summary().columns.len()).map(|column| (column, tokens.numbers().to_vec())).collect();
+    let scope = Scope::of_table(table, recipe.derived).for_model(recipe.reading);
 
     let mut notes = Vec::new();
     let condition = match (wanted.filter, recipe.filter) {

@@ -28,7 +28,13 @@ pub fn describe(table: &Table, column: usize, rows: &Rows, special: Vec<f64>) ->
     }
     if about.kind == ColumnType::Date {
         let day_numbers = about.date_form == Some(DateForm::SpreadsheetDays);
-        return Ok(Field { kind: FieldType::Date, day_first: about.day_first, day_numbers, ..field });
+        return Ok(Field {
+            kind: FieldType::Date,
+            day_first: about.day_first,
+            day_numbers,
+            first_year: about.first_year,
+            ..field
+        });
     }
     if min <= max {
         field.min = Some(min);

@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::base::{Code, Error, Result, listed, quoted};
-use crate::cell::fold;
+use crate::cell::{MissingTokens, Rules, fold};
 use crate::expr::{Expr, Formula, Kind, Operand, column_names};
-use crate::model::Derived;
+use crate::model::{Derived, Reading};
 use crate::table::{Column, ColumnType, Summary, Table};
 
 pub struct Scope<'a> {
@@ -14,20 +14,39 @@ pub struct Scope<'a> {
     table: Option<&'a Table>,
     positions: HashMap<String, usize>,
     derived: &'a [Derived],
-    /// By column: the numbers that count as null.
-    pub null_codes: HashMap<usize, Vec<f64>>,
-    /// Whether a column without values can stand for any type.
-    pub takes_empty_as_null: bool,
+    /// By column.
+    pub placeholders: HashMap<usize, Vec<f64>>,
+    /// How a model read its training table, if this is another.
+    fitted: Option<&'a Reading>,
+    /// That model's, which this upload may not have been given.
+    tokens: MissingTokens,
 }
 
 impl<'a> Scope<'a> {
     pub fn of_summary(summary: &'a Summary, derived: &'a [Derived]) -> Self {
         let positions = summary.columns.iter().enumerate().map(|(at, column)| (fold(&column.name), at)).collect();
-        Self { summary, table: None, positions, derived, null_codes: HashMap::default(), takes_empty_as_null: false }
+        Self {
+            summary,
+            table: None,
+            positions,
+            derived,
+            placeholders: HashMap::default(),
+            fitted: None,
+            tokens: MissingTokens::default(),
+        }
     }
 
     pub fn of_table(table: &'a Table, derived: &'a [Derived]) -> Self {
         Self { table: Some(table), ..Self::of_summary(table.summary(), derived) }
+    }
+
+    /// For the expressions of a model that was fitted on another table. A column without values then has any type.
+    pub fn for_model(self, reading: &'a Reading) -> Self {
+        Self { fitted: Some(reading), tokens: MissingTokens::new(&reading.missing_tokens), ..self }
+    }
+
+    fn rules(&self) -> Rules {
+        self.fitted.map(|reading| reading.rules).unwrap_or_default()
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
@@ -36,26 +55,42 @@ impl<'a> Scope<'a> {
 
     /// `nodes` counts the size of the formulas so far.
     pub fn formula(&self, field: &Derived, nodes: &mut usize) -> Result<Formula> {
-        let formula = Formula::parse_within(&field.expression, &|name| self.column(name), nodes);
+        let formula = Formula::parse_within(&field.expression, &|name| self.as_fitted(name), self.rules(), nodes);
         formula.map_err(|cause| Error::new(Code::InvalidOptions, format!("derive: {} {cause}", quoted(&field.name))))
     }
 
-    /// A row filter, which can also read the derived fields.
+    /// A row filter that a request gives. It can also read the derived fields.
     pub fn condition(&self, text: &str) -> Result<Formula> {
-        self.condition_without(text, &[])
+        let operand = |name: &str| self.derived_field(name).unwrap_or_else(|| self.column(name));
+        Formula::parse_condition(text, &[], &operand, Rules::Meant).map_err(in_where)
     }
 
-    /// `left_out` has the positions of some of the parts that `AND` joins.
+    /// A model's own row filter. `left_out` has the positions of some of the parts that `AND` joins.
     pub fn condition_without(&self, text: &str, left_out: &[usize]) -> Result<Formula> {
-        let operand = |name: &str| match find(self.derived, name) {
-            Some(field) if !self.has_only_its_result(field) => {
-                let Formula { expr, kind } = Formula::parse(&field.expression, &|name| self.column(name))?;
-                Ok(Operand { value: expr, kind })
-            }
-            _ => self.column(name),
+        let operand = |name: &str| self.derived_field(name).unwrap_or_else(|| self.as_fitted(name));
+        Formula::parse_condition(text, left_out, &operand, self.rules()).map_err(in_where)
+    }
+
+    fn derived_field(&self, name: &str) -> Option<Result<Operand, String>> {
+        let field = find(self.derived, name).filter(|field| !self.has_only_its_result(field))?;
+        let formula = Formula::parse(&field.expression, &|name| self.as_fitted(name), self.rules());
+        Some(formula.map(|Formula { expr, kind }| Operand::new(expr, kind)))
+    }
+
+    /// As [`Self::column`], but labels become their codes again for a model that was fitted on those.
+    fn as_fitted(&self, name: &str) -> Result<Operand, String> {
+        let operand = self.column(name)?;
+        let takes_codes = operand.is_labelled && self.fitted.is_some_and(|reading| reading.takes_codes(name));
+        let (Kind::Text(levels), Some(at), true) = (&operand.kind, self.position(name), takes_codes) else {
+            return Ok(operand);
         };
-        Formula::parse_condition(text, left_out, &operand)
-            .map_err(|cause| Error::new(Code::InvalidOptions, format!("where {cause}")))
+        let Some(codes) = self.summary.columns[at].codes_of(levels.iter()) else {
+            return Err(format!(
+                "reads the codes of {}, which has labels; upload the file with number={name}",
+                quoted(name)
+            ));
+        };
+        Ok(Operand::new(Expr::nth(operand.value, codes).null_if_in(self.tokens.numbers()), Kind::Number))
     }
 
     /// Whether the table has every column that the field reads.
@@ -88,12 +123,18 @@ impl<'a> Scope<'a> {
             return Err(format!("reads {}, and the dataset has no such column; it has {all}", quoted(name)));
         };
         let column = &self.summary.columns[at];
-        if self.takes_empty_as_null && column.missing == self.summary.rows {
-            return Ok(Operand { value: Expr::Null, kind: Kind::Number });
+        if self.fitted.is_some() && column.missing == self.summary.rows {
+            return Ok(Operand::new(Expr::Null, Kind::Number));
         }
         let kind = self.kind(at).map_err(|cause| format!("reads {}, which {cause}", quoted(&column.name)))?;
-        let null_codes = self.null_codes.get(&at).filter(|_| kind == Kind::Number);
-        Ok(Operand { value: Expr::Variable(at).null_if_in(null_codes.map_or(&[], Vec::as_slice)), kind })
+        if kind != Kind::Number {
+            return Ok(Operand { is_labelled: !column.labels.is_empty(), ..Operand::new(Expr::Variable(at), kind) });
+        }
+        let value = Expr::Variable(at).null_if_in(self.tokens.numbers());
+        Ok(Operand {
+            placeholders: self.placeholders.get(&at).cloned().unwrap_or_default(),
+            ..Operand::new(value, kind)
+        })
     }
 
     fn kind(&self, at: usize) -> Result<Kind, String> {
@@ -110,12 +151,19 @@ impl<'a> Scope<'a> {
                 cell.as_deref().unwrap_or("words")
             )),
             (ColumnType::Text, _) => match self.table.map(|table| table.levels(at)) {
+                None if !column.labels.is_empty() => {
+                    Ok(Kind::Text(column.labels.iter().map(|it| it.label.clone()).collect()))
+                }
                 None => Ok(Kind::Text(column.values.clone().unwrap_or_default().into())),
                 Some(Some(levels)) => Ok(Kind::Text(levels.iter().map(|level| level.spellings[0].clone()).collect())),
                 Some(None) => Err("has too many distinct values to be stored; group them first".into()),
             },
         }
     }
+}
+
+fn in_where(cause: String) -> Error {
+    Error::new(Code::InvalidOptions, format!("where {cause}"))
 }
 
 pub fn find<'a>(derived: &'a [Derived], name: &str) -> Option<&'a Derived> {

@@ -55,12 +55,13 @@ impl<'a> Outcome<'a> {
         let Some(column) = table.summary().finder()(self.column) else { return Ok(None) };
         let labels = Classes::labels(table, column)?;
         let names = labels.names_in_kept_rows();
+        let about = &table.summary().columns[column];
         let classes = match self.knows_both_classes() {
-            true => self.classes.in_other_spelling(&names),
-            false => Classes::resolve(self.column, &names, &self.classes.positive, &self.classes.negative)?,
+            true => self.classes.in_other_spelling(about, &names),
+            false => Classes::of_column(about, &names, &self.classes.positive, &self.classes.negative)?,
         };
         let rows = classes.rows(table, &labels);
-        let column = table.summary().columns[column].name.clone();
+        let column = about.name.clone();
         Ok(Some((Target { column, positive: classes.positive, negative: classes.negative }, rows)))
     }
 }

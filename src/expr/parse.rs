@@ -8,7 +8,7 @@ use super::syntax::{Checked, DEEPEST, not_allowed, split_at_and, too_deep, with_
 use super::typed::{self, Kind, Literal, Typed, Unified};
 use super::{Comparison, Condition, Expr, Function};
 use crate::base::quoted;
-use crate::cell::{fold, trim};
+use crate::cell::{Rules, fold, number, trim};
 
 /// `BETWEEN` and `CASE x` repeat their subject, so a short text could otherwise make a huge tree.
 const MOST_NODES: usize = 8192;
@@ -26,6 +26,16 @@ pub struct Operand {
     /// A variable, or what is to be made of one. Null is of any type.
     pub value: Expr,
     pub kind: Kind,
+    /// Numbers that are read as null, except where the column is compared with one of them.
+    pub placeholders: Vec<f64>,
+    /// Its levels are the labels of a file's codes.
+    pub is_labelled: bool,
+}
+
+impl Operand {
+    pub fn new(value: Expr, kind: Kind) -> Self {
+        Self { value, kind, placeholders: Vec::new(), is_labelled: false }
+    }
 }
 
 /// Finds a column by name, or says why it cannot be used.
@@ -39,15 +49,15 @@ pub struct Formula {
 }
 
 impl Formula {
-    pub fn parse(text: &str, scope: &Scope) -> Checked<Self> {
-        Self::parse_within(text, scope, &mut 0)
+    pub fn parse(text: &str, scope: &Scope, rules: Rules) -> Checked<Self> {
+        Self::parse_within(text, scope, rules, &mut 0)
     }
 
     /// As [`Self::parse`], for an expression that must be true or false. Those of its [`conjuncts`](super::conjuncts)
     /// whose positions are `left_out` are not read.
-    pub fn parse_condition(text: &str, left_out: &[usize], scope: &Scope) -> Checked<Self> {
+    pub fn parse_condition(text: &str, left_out: &[usize], scope: &Scope, rules: Rules) -> Checked<Self> {
         with_tree(text, |tree| {
-            let mut translator = Translator::new(scope);
+            let mut translator = Translator::new(scope, rules);
             let mut parts = Vec::new();
             for (at, part) in split_at_and(tree).into_iter().enumerate() {
                 if !left_out.contains(&at) {
@@ -59,9 +69,9 @@ impl Formula {
     }
 
     /// As [`Self::parse`], for one of several expressions. `nodes` counts what all of them hold so far.
-    pub fn parse_within(text: &str, scope: &Scope, nodes: &mut usize) -> Checked<Self> {
+    pub fn parse_within(text: &str, scope: &Scope, rules: Rules, nodes: &mut usize) -> Checked<Self> {
         let formula = with_tree(text, |tree| {
-            let mut translator = Translator::new(scope);
+            let mut translator = Translator::new(scope, rules);
             let formula = translator.formula(tree)?;
             *nodes += translator.work / WORK_AS_A_NODE;
             Ok(formula)
@@ -94,6 +104,7 @@ fn too_complex(sql: &Sql) -> String {
 
 struct Translator<'a> {
     scope: &'a Scope<'a>,
+    rules: Rules,
     /// What the scope gave, by folded name.
     operands: foldhash::HashMap<String, Operand>,
     depth: usize,
@@ -101,8 +112,8 @@ struct Translator<'a> {
 }
 
 impl<'a> Translator<'a> {
-    fn new(scope: &'a Scope<'a>) -> Self {
-        Self { scope, operands: foldhash::HashMap::default(), depth: 0, work: 0 }
+    fn new(scope: &'a Scope<'a>, rules: Rules) -> Self {
+        Self { scope, rules, operands: foldhash::HashMap::default(), depth: 0, work: 0 }
     }
 
     fn add_work(&mut self, work: usize, sql: &Sql) -> Checked<()> {
@@ -117,10 +128,48 @@ impl<'a> Translator<'a> {
         })
     }
 
-    fn any(&mut self, mut sql: &Sql) -> Checked<Typed> {
-        while let Sql::Nested(inner) = sql {
-            sql = inner;
+    /// One side of a comparison with `others`.
+    fn compared<'s>(&mut self, sql: &Sql, others: impl IntoIterator<Item = &'s Sql>) -> Checked<Typed> {
+        let typed = self.any(sql)?;
+        let (Sql::Identifier(name), Rules::Meant) = (unnested(sql), self.rules) else { return Ok(typed) };
+        let operand = self.operand(&name.value)?;
+        for constant in others.into_iter().filter_map(constant) {
+            if operand.placeholders.contains(&constant) {
+                return Ok(Typed::Value(operand.value, operand.kind));
+            }
+            if let (Kind::Text(levels), true) = (&operand.kind, operand.is_labelled)
+                && !levels.contains(&number::spell(constant))
+            {
+                return Err(format!(
+                    "compares {} with the code {constant}, but its values are labels; write the label in single quotes, or upload with number={}",
+                    shown(sql),
+                    name.value
+                ));
+            }
         }
+        Ok(typed)
+    }
+
+    /// Refuses values that could be compared, but not in the way that was meant.
+    fn check_meeting(&self, whole: &Sql, parts: &[&Typed], are_ordered: bool) -> Checked<()> {
+        if self.rules == Rules::Literal {
+            return Ok(());
+        }
+        let has = |test: fn(&Typed) -> bool| parts.iter().any(|part| test(part));
+        if are_ordered && has(Typed::is_text) && has(Typed::is_number_literal) {
+            return Err(format!(
+                "orders text against a number in {}, where '10' would come before 5; list the levels with IN, or correct the column",
+                shown(whole)
+            ));
+        }
+        if has(|part| matches!(part, Typed::Value(_, Kind::Date))) && has(Typed::has_short_year) {
+            return Err(short_year(whole));
+        }
+        Ok(())
+    }
+
+    fn any(&mut self, sql: &Sql) -> Checked<Typed> {
+        let sql = unnested(sql);
         if self.depth > DEEPEST {
             return Err(too_deep(&sql.to_string()));
         }
@@ -142,7 +191,7 @@ impl<'a> Translator<'a> {
         Ok(match sql {
             Sql::Identifier(name) => match self.operand(&name.value)? {
                 Operand { value: Expr::Null, .. } => Typed::Literal(Literal::Null),
-                Operand { value, kind } => Typed::Value(value, kind),
+                Operand { value, kind, placeholders, .. } => Typed::Value(value.null_if_in(&placeholders), kind),
             },
             Sql::Value(value) => Typed::Literal(literal(&value.value).ok_or_else(|| not_allowed(&sql.to_string()))?),
             Sql::TypedString(text) if text.data_type == DataType::Date => {
@@ -160,16 +209,19 @@ impl<'a> Translator<'a> {
                 negated_if(matches!(sql, Sql::IsNotNull(_)), Condition::IsNull(value))
             }
             Sql::In { expr, target: InTarget::List(list), negated, .. } => {
-                let value = self.any(expr)?;
+                let value = self.compared(expr, list)?;
                 self.add_work(size(&value) * list.len() * WORK_PER_NODE, sql)?;
                 let list = list.iter().map(|item| self.any(item)).collect::<Checked<Vec<_>>>()?;
-                let found = typed::is_in(&value, &list);
+                self.check_meeting(sql, &[&value].into_iter().chain(&list).collect::<Vec<_>>(), false)?;
+                let found = typed::is_in(&value, &list, self.rules);
                 negated_if(*negated, found.ok_or_else(|| mismatch(sql, [&value].into_iter().chain(&list)))?)
             }
             Sql::Between { expr, negated, low, high } => {
-                let value = self.any(expr)?;
-                let above = self.compare(sql, &value, Comparison::GreaterOrEqual, low)?;
-                let below = self.compare(sql, &value, Comparison::LessOrEqual, high)?;
+                let value = self.compared(expr, [&**low, &**high])?;
+                let low = self.any(low)?;
+                let high = self.any(high)?;
+                let above = self.compare(sql, &value, Comparison::GreaterOrEqual, &low)?;
+                let below = self.compare(sql, &value, Comparison::LessOrEqual, &high)?;
                 negated_if(*negated, above.and(below))
             }
             Sql::Case { operand, conditions, else_result, .. } => {
@@ -200,8 +252,9 @@ impl<'a> Translator<'a> {
             BinaryOperator::GtEq => Comparison::GreaterOrEqual,
             _ => return Err(not_allowed(&whole.to_string())),
         };
-        let left = self.any(left)?;
-        Ok(Typed::Truth(self.compare(whole, &left, comparison, right)?))
+        let typed_left = self.compared(left, [right])?;
+        let typed_right = self.compared(right, [left])?;
+        Ok(Typed::Truth(self.compare(whole, &typed_left, comparison, &typed_right)?))
     }
 
     fn sum(&mut self, whole: &Sql) -> Checked<Expr> {
@@ -213,11 +266,11 @@ impl<'a> Translator<'a> {
         Ok(Expr::Sum(items))
     }
 
-    fn compare(&mut self, whole: &Sql, left: &Typed, comparison: Comparison, right: &Sql) -> Checked<Condition> {
-        let right = self.any(right)?;
+    fn compare(&mut self, whole: &Sql, left: &Typed, comparison: Comparison, right: &Typed) -> Checked<Condition> {
+        self.check_meeting(whole, &[left, right], !matches!(comparison, Comparison::Equal | Comparison::NotEqual))?;
         // The same left side may be compared many times.
         self.add_work(size(left) * WORK_PER_NODE, whole)?;
-        typed::compare(comparison, left, &right).ok_or_else(|| mismatch(whole, [left, &right]))
+        typed::compare(comparison, left, right, self.rules).ok_or_else(|| mismatch(whole, [left, right]))
     }
 
     fn case(
@@ -227,17 +280,21 @@ impl<'a> Translator<'a> {
         cases: &[CaseWhen],
         otherwise: Option<&Sql>,
     ) -> Checked<Typed> {
-        let subject = subject.map(|subject| self.any(subject)).transpose()?;
+        let values = || cases.iter().map(|case| &case.condition);
+        let subject = subject.map(|subject| self.compared(subject, values())).transpose()?;
         let mut conditions = Vec::new();
         for case in cases {
             conditions.push(match &subject {
-                Some(subject) => self.compare(whole, subject, Comparison::Equal, &case.condition)?,
+                Some(subject) => {
+                    let value = self.any(&case.condition)?;
+                    self.compare(whole, subject, Comparison::Equal, &value)?
+                }
                 None => self.truth(&case.condition)?,
             });
         }
         let null = Sql::value(Value::Null);
         let results: Vec<_> = cases.iter().map(|case| &case.result).chain([otherwise.unwrap_or(&null)]).collect();
-        self.choice(whole, &results, |mut results| {
+        self.choice(whole, &results, false, |mut results| {
             let otherwise = results.pop().unwrap_or(Expr::Null);
             let branches = conditions.into_iter().zip(results).map(|(condition, result)| condition.then(result));
             Expr::case(branches.collect(), otherwise)
@@ -248,9 +305,9 @@ impl<'a> Translator<'a> {
         let arguments = arguments(function).ok_or_else(|| not_allowed(&whole.to_string()))?;
         let name = function.name.to_string().to_lowercase();
         let value = match (name.as_str(), &arguments[..]) {
-            ("coalesce", [_, ..]) => return self.choice(whole, &arguments, Expr::Coalesce),
-            ("least", [_, ..]) => return self.choice(whole, &arguments, Expr::Least),
-            ("greatest", [_, ..]) => return self.choice(whole, &arguments, Expr::Greatest),
+            ("coalesce", [_, ..]) => return self.choice(whole, &arguments, false, Expr::Coalesce),
+            ("least", [_, ..]) => return self.choice(whole, &arguments, true, Expr::Least),
+            ("greatest", [_, ..]) => return self.choice(whole, &arguments, true, Expr::Greatest),
             ("abs", [value]) => self.number(value)?.call(Function::Abs),
             ("ln", [value]) => self.number(value)?.call(Function::Ln),
             ("sqrt", [value]) => self.number(value)?.call(Function::Sqrt),
@@ -266,8 +323,15 @@ impl<'a> Translator<'a> {
     }
 
     /// An expression that gives one of `parts`, and so has their type.
-    fn choice(&mut self, whole: &Sql, parts: &[&Sql], build: impl FnOnce(Vec<Expr>) -> Expr) -> Checked<Typed> {
+    fn choice(
+        &mut self,
+        whole: &Sql,
+        parts: &[&Sql],
+        are_ordered: bool,
+        build: impl FnOnce(Vec<Expr>) -> Expr,
+    ) -> Checked<Typed> {
         let parts = parts.iter().map(|part| self.any(part)).collect::<Checked<Vec<_>>>()?;
+        self.check_meeting(whole, &parts.iter().collect::<Vec<_>>(), are_ordered)?;
         let Unified { values, kind } = typed::unify(&parts).ok_or_else(|| mismatch(whole, &parts))?;
         let is_truth =
             |part: &Typed| matches!(part, Typed::Truth(_) | Typed::Literal(Literal::Truth(_) | Literal::Null));
@@ -300,6 +364,9 @@ impl<'a> Translator<'a> {
 
     fn date(&mut self, sql: &Sql) -> Checked<Expr> {
         let typed = self.any(sql)?;
+        if self.rules == Rules::Meant && typed.has_short_year() {
+            return Err(short_year(sql));
+        }
         typed.to_date().ok_or_else(|| {
             format!(
                 "needs a date, but {} is {}; use a date column, or write '2024-03-31'",
@@ -335,6 +402,26 @@ fn chain(mut rest: &Sql, continues: impl Fn(&BinaryOperator) -> bool) -> Vec<Lin
     links.push(Link { operator: None, operand: rest });
     links.reverse();
     links
+}
+
+fn unnested(mut sql: &Sql) -> &Sql {
+    while let Sql::Nested(inner) = sql {
+        sql = inner;
+    }
+    sql
+}
+
+/// The number, if one is written out.
+fn constant(sql: &Sql) -> Option<f64> {
+    match unnested(sql) {
+        Sql::UnaryOp { op: UnaryOperator::Minus, expr } => Some(-constant(expr)?),
+        Sql::Value(value) if let Some(Literal::Number(number)) = literal(&value.value) => Some(number),
+        _ => None,
+    }
+}
+
+fn short_year(sql: &Sql) -> String {
+    format!("has a two-digit year in {}; write the date as '2024-03-31'", shown(sql))
 }
 
 fn literal(value: &Value) -> Option<Literal> {

@@ -1,4 +1,5 @@
 use super::*;
+use crate::cell::Rules;
 
 const NULL: f64 = f64::NAN;
 const NAMES: [&str; 6] = ["a", "b", "home", "work place", "date", "active"];
@@ -21,12 +22,12 @@ fn scope(name: &str) -> Result<Operand, String> {
         "date" => Kind::Date,
         _ => Kind::Number,
     };
-    Ok(Operand { value: Expr::Variable(variable), kind })
+    Ok(Operand::new(Expr::Variable(variable), kind))
 }
 
 /// The three rows' results, with `-` for null.
 fn results(text: &str) -> String {
-    let formula = Formula::parse(text, &scope).unwrap_or_else(|cause| panic!("{text} {cause}"));
+    let formula = Formula::parse(text, &scope, Rules::Meant).unwrap_or_else(|cause| panic!("{text} {cause}"));
     let mut values = [0.0; 3];
     formula.expr.evaluate(&|variable| &ROWS[variable], &mut values, &mut Scratch::default());
     let spell = |value: f64| match &formula.kind {
@@ -122,7 +123,7 @@ fn a_mistake_is_quoted() {
         (&"1".repeat(4097), "4 KiB"),
         (&doubling, "too complex"),
     ] {
-        let cause = Formula::parse(text, &scope).unwrap_err();
+        let cause = Formula::parse(text, &scope, Rules::Meant).unwrap_err();
         assert!(cause.contains(words), "{text} {cause}");
     }
 }
@@ -150,8 +151,8 @@ fn a_short_text_cannot_ask_for_much_work() {
     };
     let large = (0..9).fold("a".to_owned(), |inner, _| format!("({inner} BETWEEN 0 AND 1)"));
     for text in [format!("coalesce({}t)", "t,".repeat(2000)), format!("{large} IN ({}a)", "a,".repeat(1800))] {
-        assert!(Formula::parse(&text, &scope).unwrap_err().contains("too complex"));
+        assert!(Formula::parse(&text, &scope, Rules::Meant).unwrap_err().contains("too complex"));
     }
     let codes: Vec<_> = (0..500).map(|level| format!("'{level}'")).collect();
-    assert!(Formula::parse(&format!("t IN ({})", codes.join(",")), &scope).is_ok());
+    assert!(Formula::parse(&format!("t IN ({})", codes.join(",")), &scope, Rules::Meant).is_ok());
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Comparison, Condition, Expr};
 use crate::cell::date::{self, Order};
-use crate::cell::{fold, number, trim};
+use crate::cell::{Rules, fold, number, trim};
 
 /// What the doubles of a column or a formula stand for.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +58,19 @@ impl Typed {
         levels.iter().map(|level| 1 + level.len() / 64).sum()
     }
 
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::Value(_, Kind::Text(_)))
+    }
+
+    pub fn is_number_literal(&self) -> bool {
+        matches!(self, Self::Literal(Literal::Number(_)))
+    }
+
+    /// Whether it is text such as `'Dec-69'`.
+    pub fn has_short_year(&self) -> bool {
+        matches!(self, Self::Literal(Literal::Text(text)) if date::has_short_year(trim(text)))
+    }
+
     /// True counts as 1, and false as 0.
     pub fn to_number(&self) -> Option<Expr> {
         match self {
@@ -91,9 +104,9 @@ impl Typed {
             Self::Literal(Literal::Truth(_) | Literal::Null) => self.to_number().map(is_one),
             // A file's booleans are stored as these two levels.
             Self::Value(_, Kind::Text(levels))
-                if levels.iter().all(|level| matches!(&*fold(level), "true" | "false")) =>
+                if levels.iter().all(|level| matches!(&*Rules::Meant.key(level), "true" | "false")) =>
             {
-                compare(Comparison::Equal, self, &Self::Literal(Literal::Truth(true)))
+                compare(Comparison::Equal, self, &Self::Literal(Literal::Truth(true)), Rules::Meant)
             }
             _ => None,
         }
@@ -149,14 +162,19 @@ fn unify_text(parts: &[Typed]) -> Option<Unified> {
 }
 
 /// `None` if the two cannot be compared.
-pub fn compare(comparison: Comparison, left: &Typed, right: &Typed) -> Option<Condition> {
+pub fn compare(comparison: Comparison, left: &Typed, right: &Typed, rules: Rules) -> Option<Condition> {
+    if let (Typed::Literal(_), Typed::Value(..), Comparison::Equal | Comparison::NotEqual) = (left, right, comparison) {
+        return compare(comparison, right, left, rules);
+    }
     if let (Typed::Value(position, Kind::Text(levels)), Typed::Literal(literal)) = (left, right)
         && let Some(spelling) = literal.spelling()
     {
-        let key = fold(&spelling);
+        let key = rules.key(&spelling);
+        let folded = fold(&spelling);
         return Some(match comparison {
-            Comparison::NotEqual => !among(position, levels, |level| level == key),
-            _ => among(position, levels, |level| comparison.holds(level, &key)),
+            Comparison::Equal => among(position, levels, |level| rules.key(level) == key),
+            Comparison::NotEqual => !among(position, levels, |level| rules.key(level) == key),
+            _ => among(position, levels, |level| comparison.holds(&fold(level), &folded)),
         });
     }
     let [left, right] = unify(&[left.clone(), right.clone()])?.values.try_into().ok()?;
@@ -164,12 +182,13 @@ pub fn compare(comparison: Comparison, left: &Typed, right: &Typed) -> Option<Co
 }
 
 /// `value IN (list)`. `None` if they cannot be compared.
-pub fn is_in(value: &Typed, list: &[Typed]) -> Option<Condition> {
-    let key = |item: &Typed| if let Typed::Literal(literal) = item { Some(fold(&literal.spelling()?)) } else { None };
+pub fn is_in(value: &Typed, list: &[Typed], rules: Rules) -> Option<Condition> {
+    let key =
+        |item: &Typed| if let Typed::Literal(literal) = item { Some(rules.key(&literal.spelling()?)) } else { None };
     if let Typed::Value(position, Kind::Text(levels)) = value
         && let Some(keys) = list.iter().map(key).collect::<Option<foldhash::HashSet<_>>>()
     {
-        return Some(among(position, levels, |level| keys.contains(level)));
+        return Some(among(position, levels, |level| keys.contains(&rules.key(level))));
     }
     let parts: Vec<_> = [value].into_iter().chain(list).cloned().collect();
     let mut items = unify(&parts)?.values;
@@ -181,9 +200,9 @@ pub fn is_in(value: &Typed, list: &[Typed]) -> Option<Condition> {
     }
 }
 
-/// Whether the level at `position` is one of those that are `wanted`, by their folded spellings.
+/// Whether the level at `position` is one of those that are `wanted`.
 fn among(position: &Expr, levels: &[String], wanted: impl Fn(&str) -> bool) -> Condition {
-    let matching = levels.iter().enumerate().filter(|(_, level)| wanted(&fold(level)));
+    let matching = levels.iter().enumerate().filter(|(_, level)| wanted(level));
     let positions: Vec<_> = matching.map(|(at, _)| at as f64).collect();
     if positions.is_empty() {
         // No position is negative, and a null must stay null.

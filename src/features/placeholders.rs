@@ -1,6 +1,7 @@
 //! Finds codes such as −999 or 9999999, which stand for "unknown" in a column of amounts.
 
 use super::{Rows, Variable};
+use crate::cell::count_of_nines;
 
 /// The most placeholders at one end of a column.
 const LARGEST_GROUP: usize = 5;
@@ -9,6 +10,18 @@ const KEPT: usize = 11;
 /// A larger table is screened on this many rows. They miss a value that is in 0.1% of the rows once in 3,000 tables,
 /// and one that is in 0.2% once in ten million.
 const SCREENED_ROWS: usize = 8192;
+
+/// A 0 is a code if it lies this share of the other values' range below them. Bureau scores of 300 to 900 have 0.5.
+const ZERO_GAP: f64 = 0.4;
+/// In more rows than this, a 0 is more likely the amount of a product that many customers lack.
+const MOST_ZEROS: f64 = 0.1;
+
+/// The weights of rows between which a value can be a placeholder.
+#[derive(Clone, Copy)]
+struct Weights {
+    least: f64,
+    most_for_zero: f64,
+}
 
 /// Searches the number variables of one set of rows.
 pub struct PlaceholderSearch<'a> {
@@ -29,11 +42,12 @@ impl<'a> PlaceholderSearch<'a> {
         if variable.categories.is_some() || !self.may_have_some(variable) {
             return Vec::new();
         }
-        let least_weight = (5.0 * self.rows.row_weight()).max(self.rows.total() / 1000.0) * (1.0 - 1e-9);
+        let least = (5.0 * self.rows.row_weight()).max(self.rows.total() / 1000.0) * (1.0 - 1e-9);
+        let weights = Weights { least, most_for_zero: MOST_ZEROS * self.rows.total() };
         let mut values = self.read_ends(variable);
-        let mut found = take_group(&mut values, least_weight);
+        let mut found = take_group(&mut values, weights);
         values.reverse();
-        found.extend(take_group(&mut values, least_weight));
+        found.extend(take_group(&mut values, weights));
         found.sort_by(f64::total_cmp);
         found
     }
@@ -54,7 +68,8 @@ impl<'a> PlaceholderSearch<'a> {
         }
         let Some(sample) = &self.sample else { return true };
         let mut ends = Ends::default();
-        for value in variable.values_at(sample) {
+        // A 0 is a placeholder even in too few rows for the sample to have one.
+        for value in variable.values_at(sample).into_iter().chain((min == 0.0).then_some(0.0)) {
             ends.add(value, 1.0);
         }
         let mut values = ends.into_values();
@@ -147,17 +162,17 @@ impl Least {
 }
 
 /// Removes and returns the largest group of placeholders at the start of `values`, which run inwards from one end.
-fn take_group(values: &mut Vec<Seen>, least_weight: f64) -> Vec<f64> {
+fn take_group(values: &mut Vec<Seen>, weights: Weights) -> Vec<f64> {
     for size in (1..=LARGEST_GROUP.min(values.len())).rev() {
         let (group, others) = values.split_at(size);
-        if are_placeholders(group, others, least_weight) {
+        if are_placeholders(group, others, weights) {
             return values.drain(..size).map(|seen| seen.value).collect();
         }
     }
     Vec::new()
 }
 
-fn are_placeholders(group: &[Seen], others: &[Seen], least_weight: f64) -> bool {
+fn are_placeholders(group: &[Seen], others: &[Seen], weights: Weights) -> bool {
     if others.len() <= 5 {
         return false;
     }
@@ -166,9 +181,15 @@ fn are_placeholders(group: &[Seen], others: &[Seen], least_weight: f64) -> bool 
         return true;
     }
     let are_codes =
-        group.iter().all(|seen| is_whole(seen.value)) && group.iter().any(|seen| seen.weight >= least_weight);
+        group.iter().all(|seen| is_whole(seen.value)) && group.iter().any(|seen| seen.weight >= weights.least);
+    let are_amounts = others.len() > 10;
+    let has_few_zeros = ends_with_lone_zero(group, others) && group[group.len() - 1].weight <= weights.most_for_zero;
+    if are_amounts && has_few_zeros && (group.len() == 1 || are_codes) {
+        return true;
+    }
     let are_common_nines = group.iter().all(|seen| is_all_nines(seen.value) && seen.weight >= 3.0 * others[0].weight);
-    are_codes && (far_off || others.len() > 10 && (are_only_negatives(group, others) || are_common_nines))
+    let look_like_codes = are_amounts && (are_only_negatives(group, others) || are_common_nines);
+    are_codes && (far_off || look_like_codes)
 }
 
 /// Whether a sample's outermost values could be placeholders of the whole column. A sample can only widen the gap and
@@ -180,7 +201,7 @@ fn end_is_odd(values: &[Seen]) -> bool {
     let stands_out = |size: usize| {
         let (group, others) = values.split_at(size);
         group.iter().all(|seen| is_whole(seen.value))
-            && (are_far_off(group, others) || are_only_negatives(group, others))
+            && (are_far_off(group, others) || are_only_negatives(group, others) || ends_with_lone_zero(group, others))
     };
     is_all_nines(values[0].value) || (1..=LARGEST_GROUP.min(values.len() - 1)).any(stands_out)
 }
@@ -189,6 +210,13 @@ fn are_far_off(group: &[Seen], others: &[Seen]) -> bool {
     let gap = (others[0].value - group[group.len() - 1].value).abs();
     let range = (others[others.len() - 1].value - others[0].value).abs();
     gap > 3.0 * range
+}
+
+/// Whether the group's innermost value is a 0, far below all the others.
+fn ends_with_lone_zero(group: &[Seen], others: &[Seen]) -> bool {
+    let least = others[0].value;
+    let range = others[others.len() - 1].value - least;
+    group[group.len() - 1].value == 0.0 && least > 0.0 && least >= ZERO_GAP * range
 }
 
 fn are_only_negatives(group: &[Seen], others: &[Seen]) -> bool {
@@ -201,7 +229,7 @@ fn is_whole(value: f64) -> bool {
 
 /// 99, −999 and so on.
 fn is_all_nines(value: f64) -> bool {
-    (2..16).any(|digits| value.abs() == (10u64.pow(digits) - 1) as f64)
+    count_of_nines(value) >= 2
 }
 
 fn begins_with_four_nines(value: f64) -> bool {
@@ -219,9 +247,10 @@ mod tests {
             ends.add(value, rows);
         }
         let mut values = ends.into_values();
-        let mut found = take_group(&mut values, 5.0);
+        let weights = Weights { least: 5.0, most_for_zero: 1000.0 };
+        let mut found = take_group(&mut values, weights);
         values.reverse();
-        found.extend(take_group(&mut values, 5.0));
+        found.extend(take_group(&mut values, weights));
         found
     }
 
@@ -232,6 +261,8 @@ mod tests {
         assert_eq!(search(18..=80, &[(-1.0, 5.0), (99.0, 60.0)]), [-1.0, 99.0]);
         assert_eq!(search(-900..=-1, &[(365_243.0, 50.0)]), [365_243.0]);
         assert_eq!(search(0..=90, &[(999_999.375, 1.0)]), [999_999.375]);
+        assert_eq!(search(300..=850, &[(0.0, 2.0)]), [0.0]);
+        assert_eq!(search(300..=850, &[(-1.0, 9.0), (0.0, 9.0)]), [-1.0, 0.0]);
     }
 
     #[test]
@@ -239,6 +270,8 @@ mod tests {
         assert!(search(0..=90, &[(5000.0, 4.0)]).is_empty());
         assert!(search(0..=90, &[(5000.5, 50.0)]).is_empty());
         assert!(search(-2..=8, &[]).is_empty());
+        assert!(search(5..=30, &[(0.0, 50.0)]).is_empty());
+        assert!(search(300..=850, &[(0.0, 5000.0)]).is_empty());
         assert!(search(0..=4, &[(99.0, 90.0)]).is_empty());
         assert!(search(18..=99, &[]).is_empty());
         assert!(search(-6..=90, &[]).is_empty());

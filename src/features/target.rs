@@ -2,13 +2,13 @@
 
 use super::{BAD, Categories, GOOD, Rows, SKIP};
 use crate::base::{Code, Error, Result, fail, listed, quoted};
-use crate::cell::{fold, number, spells_missing, trim};
-use crate::table::Table;
+use crate::cell::{fold, number, spell_out_truth, spells_missing, trim};
 use crate::table::packed::each_code;
+use crate::table::{Column, Table};
 
 /// The pairs of labels whose meaning is beyond doubt, with the one that means default first.
-const KNOWN: [(&str, &str); 6] =
-    [("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("bad", "good"), ("是", "否")];
+const KNOWN: [(&str, &str); 7] =
+    [("1", "0"), ("true", "false"), ("yes", "no"), ("y", "n"), ("bad", "good"), ("defaulted", "repaid"), ("是", "否")];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Classes {
@@ -16,9 +16,13 @@ pub struct Classes {
     pub negative: Vec<String>,
 }
 
-/// What labels are compared by, so that `1.0` is `1` and `Bad` is `bad`.
+/// What labels are compared by, so that `1.0` is `1`, `Bad` is `bad` and `t` is `true`.
 fn key(label: &str) -> String {
-    number::plain(trim(label)).map_or_else(|| fold(label), number::spell)
+    number::plain(trim(label)).map_or_else(|| spell_out_truth(&fold(label)).to_owned(), number::spell)
+}
+
+fn spelt_as_in(target: &Column, given: &[String]) -> Vec<String> {
+    given.iter().map(|each| target.spelling_of(each)).collect()
 }
 
 struct LabelSet(foldhash::HashSet<String>);
@@ -34,6 +38,11 @@ impl LabelSet {
 }
 
 impl Classes {
+    /// As [`Self::resolve`]. Where a file has labelled its numbers, `positive` and `negative` may give either.
+    pub fn of_column(target: &Column, labels: &[String], positive: &[String], negative: &[String]) -> Result<Self> {
+        Self::resolve(&target.name, labels, &spelt_as_in(target, positive), &spelt_as_in(target, negative))
+    }
+
     /// `labels` are the distinct values of the column `target`. `positive` and `negative` may be empty.
     pub fn resolve(target: &str, labels: &[String], positive: &[String], negative: &[String]) -> Result<Self> {
         let target = quoted(target);
@@ -95,14 +104,14 @@ impl Classes {
     }
 
     /// These classes for another dataset's `labels`, which may say yes and no where training said 1 and 0.
-    pub fn in_other_spelling(&self, labels: &[String]) -> Self {
+    pub fn in_other_spelling(&self, target: &Column, labels: &[String]) -> Self {
         let is_known = match (&self.positive[..], &self.negative[..]) {
             ([positive], [negative]) => Self::known(positive, negative).is_some(),
             _ => false,
         };
         match Self::resolve("", labels, &[], &[]) {
             Ok(theirs) if is_known => theirs,
-            _ => self.clone(),
+            _ => Self { positive: spelt_as_in(target, &self.positive), negative: spelt_as_in(target, &self.negative) },
         }
     }
 

@@ -11,6 +11,7 @@ use super::{
     Reading, Sampling, Scorecard, Target, Terms, Unseen, Warning,
 };
 use crate::base::{Result, fail};
+use crate::cell::Rules;
 use crate::cell::decimal::Mark;
 
 /// A fitted or imported model. Only `intercept` and `coefficients` are needed in an import.
@@ -65,6 +66,13 @@ pub struct Document {
     /// Ranges are not rounded, and a single-precision tensor is widened as it is. It comes from format 1.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub exact_numbers: bool,
+    /// `t` is not `true`, labelled numbers are their codes, text can be ordered against a number, and no comparison
+    /// sees a placeholder. It comes from formats 1 and 2.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub literal_values: bool,
+    /// Stata or SPSS columns that training read by their codes, though they had labels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub coded: Vec<String>,
     /// The fields that the fit worked out from others. Callers do not send them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub derived: Vec<Derived>,
@@ -194,6 +202,8 @@ impl Document {
             decimal: predictor.reading.decimal,
             screens_placeholders: predictor.reading.screens_placeholders,
             exact_numbers: predictor.reading.exact_numbers,
+            literal_values: predictor.reading.rules == Rules::Literal,
+            coded: predictor.reading.coded,
             derived: predictor.derived,
             inputs: predictor.inputs,
             features,
@@ -290,6 +300,8 @@ impl Document {
             decimal: self.decimal,
             screens_placeholders: self.screens_placeholders,
             exact_numbers: self.exact_numbers,
+            rules: if self.literal_values { Rules::Literal } else { Rules::Meant },
+            coded: self.coded,
         };
         let predictor = Predictor {
             reading,

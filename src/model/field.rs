@@ -6,6 +6,8 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::cell::date::Century;
+
 /// A level that fewer training rows had is one of a feature's `rare_levels`.
 pub const FEWEST_ROWS_TO_SHOW: u64 = 10;
 
@@ -66,6 +68,10 @@ pub struct Field {
     /// Training had a spreadsheet's day numbers, such as 45352, so those are read as dates too.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub day_numbers: bool,
+    /// The first of the hundred years in which a date's two-digit year lies. By default 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u32>)]
+    pub first_year: Option<Century>,
 }
 
 /// A field that is worked out from a record's other fields.

@@ -37,10 +37,18 @@ impl TryFrom<Document> for Model {
     fn try_from(mut document: Document) -> Result<Self> {
         // Its fingerprint holds only for the document as it was written, so that is what callers are shown.
         let shown = (1..FORMAT).contains(&document.format).then(|| Box::new(document.clone()));
+        document.keep_its_rules();
         if document.format == 1 {
             upgrade_format_1(&mut document);
         }
         Ok(Self { shown, ..document.into_parts()? })
+    }
+}
+
+impl Document {
+    /// Marks the rules that its format implies, so that they outlast a change of format.
+    pub(crate) fn keep_its_rules(&mut self) {
+        self.literal_values |= matches!(self.format, 1 | 2);
     }
 }
 

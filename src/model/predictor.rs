@@ -5,6 +5,8 @@ use utoipa::ToSchema;
 
 use super::{Coefficient, Curve, Derived, Estimate, Field, Pair, Scorecard};
 use crate::cell::decimal::Mark;
+use crate::cell::{Rules, fold};
+use crate::table::{ColumnType, Summary};
 
 /// Only a fit, an import and a recalibration make one.
 #[derive(Clone, Debug)]
@@ -54,6 +56,26 @@ pub struct Reading {
     pub decimal: Option<Mark>,
     pub screens_placeholders: bool,
     pub exact_numbers: bool,
+    pub rules: Rules,
+    pub coded: Vec<String>,
+}
+
+impl Reading {
+    /// What a training dataset settles.
+    pub fn of_dataset(summary: &Summary) -> Self {
+        let numbers = summary.columns.iter().filter(|column| column.kind == ColumnType::Number);
+        Self {
+            missing_tokens: summary.missing_tokens.clone(),
+            decimal: summary.decimal,
+            coded: numbers.filter(|column| !column.labels.is_empty()).map(|column| column.name.clone()).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether the numbers that training had in this column may have been the codes of labels.
+    pub fn takes_codes(&self, column: &str) -> bool {
+        self.rules == Rules::Literal || self.coded.iter().any(|name| fold(name) == fold(column))
+    }
 }
 
 /// Means over some rows. A model that was fitted elsewhere may lack them.

@@ -171,6 +171,7 @@ fn from_estimates(mut document: Document) -> Result<Model> {
     if document.coefficients.is_empty() && document.features.is_empty() {
         fail!(InvalidOptions, "coefficients: a model needs at least one");
     }
+    document.keep_its_rules();
     document.format = FORMAT;
     document.fit = None;
     document.intercept = Estimate::new(document.intercept.estimate, None, false);

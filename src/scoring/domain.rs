@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::value::{Flag, Value};
-use crate::cell::date::{self, Order};
-use crate::cell::{fold, fold_into, number, trim};
+use crate::cell::date::{self, Century, Order};
+use crate::cell::{all_nines, count_of_nines, fold, fold_into, number, trim};
 use crate::table::DateForm;
 
 #[derive(Debug)]
@@ -21,12 +21,13 @@ pub struct Dates {
     pub day_first: Option<bool>,
     /// Whether a spreadsheet's day numbers are dates.
     pub day_numbers: bool,
+    pub century: Century,
 }
 
 impl Dates {
     /// `text` is trimmed.
     pub fn read(&self, text: &str) -> Value {
-        match date::read(text) {
+        match date::read_in(text, self.century) {
             Some((day, Order::Either)) => self.admit_two_way(day),
             Some((day, _)) => Value::clear(day.into()),
             None => number::plain(text).map_or(Value::flagged(Flag::WrongType), |number| self.admit(number)),
@@ -115,9 +116,7 @@ impl Numbers {
     /// Every number that is refused or averaged as a placeholder that training did not have.
     pub fn unseen_placeholders(&self) -> Vec<f64> {
         let mut codes: Vec<_> = (1..9).map(|digit| -f64::from(digit)).collect();
-        for digits in 1..=MOST_NINES {
-            codes.extend([-nines(digits), nines(digits)]);
-        }
+        codes.extend(all_nines().flat_map(|nines| [-nines, nines]));
         codes.retain(|code| self.flag(*code) == Flag::Placeholder);
         codes
     }
@@ -126,21 +125,12 @@ impl Numbers {
     fn is_placeholder(&self, value: f64, is_new_negative: bool) -> bool {
         let size = value.abs();
         let nines = count_of_nines(size);
-        let is_negative_code = is_new_negative && (size <= 9.0 && size.fract() == 0.0 || nines >= 2);
-        let is_far_off = size > 2.0 * self.trained.low.abs().max(self.trained.high.abs());
-        is_negative_code || nines >= 3 && is_far_off
+        let is_one_digit = size <= 9.0 && size.fract() == 0.0;
+        let is_negative_code = is_new_negative && (is_one_digit || nines >= 2);
+        let largest_amount = self.trained.low.abs().max(self.trained.high.abs());
+        let is_far_off_code = nines >= 3 && size > 2.0 * largest_amount;
+        is_negative_code || is_far_off_code
     }
-}
-
-/// The digits of 9, 99, 999 and so on, and 0 for any other number.
-fn count_of_nines(size: f64) -> u32 {
-    (1..=MOST_NINES).find(|digits| size == nines(*digits)).unwrap_or(0)
-}
-
-const MOST_NINES: u32 = 15;
-
-fn nines(digits: u32) -> f64 {
-    (10u64.pow(digits) - 1) as f64
 }
 
 #[derive(Debug)]

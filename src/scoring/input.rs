@@ -15,6 +15,8 @@ pub struct Input {
     pub nullable: bool,
     /// False if no value of it can change a score. Such an input is never refused.
     pub is_needed: bool,
+    /// Its numbers may be the codes of a file's labels, so that no label is to be read in their place.
+    pub takes_codes: bool,
     /// Trained on percentages.
     pub percent: bool,
     pub currency: Option<String>,
@@ -37,7 +39,8 @@ impl Input {
             Some(levels) if levels.levels.iter().all(is_number) => Need::Numbers,
             Some(_) => Need::Words,
             None if self.dates().is_some() => Need::Shown,
-            None => Need::Codes,
+            None if self.takes_codes => Need::Codes,
+            None => Need::Numbers,
         }
     }
 

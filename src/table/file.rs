@@ -13,13 +13,14 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::overlay::Overlay;
-use super::packed::{Codes, Lanes, Numbers, Packed, Width};
+use super::packed::{Codes, Lanes, Numbers, Packed, Width, each_code};
 use super::{NewColumn, Summary};
 use crate::base::{Error, Result, fail, start_afresh};
 use crate::cell::number::POWERS_OF_TEN;
 
 const MAGIC: &[u8; 12] = b"logitd table";
-const FORMAT: u32 = 1;
+/// Format 2 added [`Storage::Keys`].
+const FORMAT: u32 = 2;
 const HEADER_BYTES: usize = 16;
 /// The disk is given the file in steps of this size, so that little is left to wait for at the end.
 const WRITE_AHEAD_BYTES: usize = 16 << 20;
@@ -78,8 +79,23 @@ pub struct Level {
 pub enum Storage {
     Numbers,
     Levels(Vec<Level>),
-    /// Text with too many distinct values to be of use.
+    /// Text with too many distinct values for levels. A hash of each cell still tells which rows belong together.
+    Keys(CodedBlocks),
+    /// Such text in format 1, which kept nothing of it.
     Omitted,
+}
+
+/// A column's first blocks, which were stored as codes before it was known to have too many values.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CodedBlocks {
+    pub blocks: usize,
+    /// For the codes 1, 2, ….
+    pub hashes: Vec<u64>,
+}
+
+/// As many bits of a hash as a double holds.
+pub fn key_of(hash: u64) -> f64 {
+    (hash >> (u64::BITS + 1 - f64::MANTISSA_DIGITS)) as f64
 }
 
 #[derive(Serialize, Deserialize)]
@@ -253,6 +269,24 @@ impl Table {
         }
     }
 
+    /// For text with too many values for levels: a number for each row, which is the same for the same text. NaN is a
+    /// missing value. `None` for any other column, and in a file of format 1.
+    pub(crate) fn key_hashes(&self, block: usize, column: usize) -> Option<Vec<f64>> {
+        let (None, Some(Storage::Keys(coded))) = (self.overlay.column(column), self.contents.storage.get(column))
+        else {
+            return None;
+        };
+        let mut keys = Vec::new();
+        if block < coded.blocks {
+            let key = |code: usize| coded.hashes.get(code.wrapping_sub(1)).map_or(f64::NAN, |hash| key_of(*hash));
+            each_code!(self.codes(block, column), |codes| keys
+                .extend(codes.iter().map(|code| key(usize::from(*code)))));
+        } else {
+            self.numbers(block, column).decode(&mut keys);
+        }
+        Some(keys)
+    }
+
     fn chunk(&self, block: usize, column: usize) -> (Entry, &[u8]) {
         if let Some(added) = self.overlay.column(column) {
             let chunk = &added.chunks[block];
@@ -296,7 +330,7 @@ fn format_of(bytes: &[u8]) -> Option<u32> {
 fn index(bytes: &[u8]) -> Option<(Vec<Entry>, Contents)> {
     let (body, trailer) = bytes.split_at(bytes.len().checked_sub(size_of::<Words>())?);
     let [entries_at, contents_at, checksum] = bytemuck::pod_read_unaligned::<Words>(trailer).map(|word| word as usize);
-    if format_of(bytes)? != FORMAT || crc32fast::hash(body.get(entries_at..)?) as usize != checksum {
+    if !(1..=FORMAT).contains(&format_of(bytes)?) || crc32fast::hash(body.get(entries_at..)?) as usize != checksum {
         return None;
     }
     let words: &[Words] = bytemuck::try_cast_slice(body.get(entries_at..contents_at)?).ok()?;
@@ -326,5 +360,28 @@ impl Block {
         room.is_some_and(|room| self.rows * entry.width.bytes() <= room)
             && entry.offset.is_multiple_of(8)
             && usize::from(entry.decimals) < POWERS_OF_TEN.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::{Allowance, ReadOptions, ingest};
+
+    #[test]
+    fn text_with_too_many_values_keeps_a_key_for_each() {
+        const CUSTOMERS: usize = 15_000;
+        let mut csv = String::from("customer,x\n,1\n");
+        for prefix in ["c", "C"] {
+            csv.extend((0..CUSTOMERS).map(|customer| format!("{prefix}-{customer}x,1\n")));
+        }
+        let [mut input, stored] = [(); 2].map(|()| tempfile::tempfile().unwrap());
+        input.write_all(csv.as_bytes()).unwrap();
+        ingest(&input, &stored, &ReadOptions::default(), &Allowance::default()).unwrap();
+        let table = Table::open(&stored).unwrap();
+        let keys: Vec<_> = (0..table.blocks()).flat_map(|block| table.key_hashes(block, 0).unwrap()).collect();
+        let (first, second) = keys[1..].split_at(CUSTOMERS);
+        assert!(keys[0].is_nan() && first == second && table.key_hashes(0, 1).is_none());
+        assert_eq!(first.iter().map(|key| key.to_bits()).collect::<foldhash::HashSet<_>>().len(), CUSTOMERS);
     }
 }

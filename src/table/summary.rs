@@ -105,6 +105,25 @@ pub enum StoredDate {
     Absent,
 }
 
+impl StoredDate {
+    /// The number that a dataset file holds. Its sign is the only room for the mark of a two-way date.
+    pub(super) fn to_number(&self) -> f64 {
+        match *self {
+            Self::Known(day) => day.into(),
+            Self::TwoWay(day) => -f64::from(day),
+            Self::Absent => f64::NAN,
+        }
+    }
+
+    fn from_number(stored: f64) -> Self {
+        match stored.abs() as u32 {
+            _ if stored.is_nan() => Self::Absent,
+            day if stored < 0.0 => Self::TwoWay(day),
+            day => Self::Known(day),
+        }
+    }
+}
+
 impl Column {
     /// How the column spells a value that is given as a label or as a code. A label goes before a code of the same digits.
     pub(crate) fn spelling_of(&self, given: &str) -> String {
@@ -144,13 +163,11 @@ impl Column {
         if let Some(form) = self.date_form {
             return form.day(stored).map_or(StoredDate::Absent, StoredDate::Known);
         }
-        // A date that can be read both ways is stored negated, month first.
-        let day = stored.abs() as u32;
-        match self.day_first {
-            _ if self.kind != ColumnType::Date || stored.is_nan() => StoredDate::Absent,
-            Some(true) if stored < 0.0 => StoredDate::Known(crate::cell::date::swap_day_and_month(day)),
-            None if stored < 0.0 => StoredDate::TwoWay(day),
-            _ => StoredDate::Known(day),
+        match (StoredDate::from_number(stored), self.day_first) {
+            _ if self.kind != ColumnType::Date => StoredDate::Absent,
+            (StoredDate::TwoWay(day), Some(true)) => StoredDate::Known(crate::cell::date::swap_day_and_month(day)),
+            (StoredDate::TwoWay(day), Some(false)) => StoredDate::Known(day),
+            (date, _) => date,
         }
     }
 }

@@ -69,10 +69,8 @@ pub fn with_estimates(plan: &Plan, learnt: &Learnt, estimates: Estimates) -> Mod
     let summary = learnt.variables[0].table.summary();
     let reading = Reading {
         unseen: options.unseen.unwrap_or_default(),
-        missing_tokens: summary.missing_tokens.clone(),
-        decimal: summary.decimal,
         screens_placeholders: plan.seeks_placeholders() && learnt.rows.loans() >= ROWS_TO_SCREEN_PLACEHOLDERS,
-        exact_numbers: false,
+        ..Reading::of_dataset(summary)
     };
     let predictor = Predictor {
         reading,

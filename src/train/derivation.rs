@@ -11,7 +11,7 @@ use crate::cell::fold;
 use crate::derive::{self, Recipe, Scope, Wanted, raw_columns};
 use crate::expr::{Expr, Formula};
 use crate::features::{PlaceholderSearch, Variable};
-use crate::model::{Derived, Field, Model, Predictor, Warning, WarningCode};
+use crate::model::{Derived, Field, Model, Predictor, Reading, Warning, WarningCode};
 use crate::table::{ColumnType, Table};
 
 /// The tables of a fit, with their derived columns and filters.
@@ -49,7 +49,7 @@ impl Derivation {
             let recipe = Recipe {
                 derived: &derivation.derived,
                 filter: options.filter.as_deref(),
-                missing_tokens: &table.summary().missing_tokens,
+                reading: &Reading::of_dataset(table.summary()),
             };
             let columns = [Some(&*options.target), options.weight.as_deref()].into_iter().flatten().collect();
             let wanted = Wanted { columns, filter: options.validation_filter() };
@@ -94,7 +94,7 @@ impl Derivation {
         let columns: Vec<_> = reads.iter().filter_map(|name| scope.position(name)).collect();
         self.inputs = describe_inputs(&self.training, &columns, plan, memory, control)?;
         for (column, input) in columns.into_iter().zip(&self.inputs) {
-            scope.null_codes.insert(column, input.special.clone());
+            scope.placeholders.insert(column, input.special.clone());
         }
         let mut nodes = 0;
         for field in features {

@@ -117,7 +117,7 @@ pub fn threshold(column: &Column, from: &str) -> Result<f64> {
         ColumnType::Date => {
             let forms = [DateForm::Yyyymmdd, DateForm::Yyyymm].into_iter().chain(column.date_form);
             let compact = forms.filter_map(|form| form.day(as_number?)).map(f64::from).next();
-            let spelt = date::read(trim(from))
+            let spelt = date::read_in(trim(from), column.first_year.unwrap_or_default())
                 .filter(|(_, order)| *order != date::Order::Either)
                 .map(|(day, _)| f64::from(day));
             compact.or(spelt).ok_or_else(|| must_be("a date such as 2024-01-31"))

@@ -89,7 +89,7 @@ impl<'a> Plan<'a> {
     pub fn classes(&self, summary: &Summary, labels: &[String]) -> Result<Classes> {
         let positive = self.options.positive.as_ref().map(Labels::texts).unwrap_or_default();
         let negative = self.options.negative.as_ref().map(Labels::texts).unwrap_or_default();
-        Classes::resolve(&summary.columns[self.target].name, labels, &positive, &negative)
+        Classes::of_column(&summary.columns[self.target], labels, &positive, &negative)
     }
 
     /// The features that the options ask to keep, or pair. They are given by their positions in `features`.

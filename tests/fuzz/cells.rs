@@ -1,4 +1,4 @@
-#![no_main]
+#![cfg_attr(fuzzing, no_main)]
 
 use logitd::fuzzing::decimal::{Hint, Mark};
 use logitd::fuzzing::short::{EMPTY, Run, kind};

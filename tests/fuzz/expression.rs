@@ -1,6 +1,6 @@
-#![no_main]
+#![cfg_attr(fuzzing, no_main)]
 
-use logitd::fuzzing::{Dialect, Expr, Formula, Kind, Operand, Scratch, SqlOptions, conjuncts, pmml, sql};
+use logitd::fuzzing::{Dialect, Expr, Formula, Kind, Operand, Rules, Scratch, SqlOptions, conjuncts, pmml, sql};
 use logitd::{Model, Scorer};
 use serde_json::json;
 
@@ -15,13 +15,13 @@ fn scope(name: &str) -> Result<Operand, String> {
         "d" => Kind::Date,
         _ => Kind::Number,
     };
-    Ok(Operand { value: Expr::Variable(at), kind })
+    Ok(Operand { placeholders: vec![2.0], ..Operand::new(Expr::Variable(at), kind) })
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     _ = conjuncts(text);
-    _ = Formula::parse_condition(text, &[1], &scope);
-    let Ok(formula) = Formula::parse(text, &scope) else { return };
+    _ = Formula::parse_condition(text, &[1], &scope, Rules::Literal);
+    let Ok(formula) = Formula::parse(text, &scope, Rules::Meant) else { return };
     let mut results = [0.0; 3];
     formula.expr.evaluate(&|at| &COLUMNS[at], &mut results, &mut Scratch::default());
     for (row, result) in results.into_iter().enumerate() {

@@ -1,4 +1,4 @@
-#![no_main]
+#![cfg_attr(fuzzing, no_main)]
 
 use logitd::fuzzing::{Dialect, SqlOptions, pmml, sql};
 use logitd::{Model, Scorer};
@@ -13,7 +13,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         _ = sql(&scorer, &SqlOptions { dialect, explain: dialect == Dialect::Spark, ..SqlOptions::default() });
     }
     for value in [serde_json::json!(1), serde_json::json!("x"), serde_json::Value::Null] {
-        let record: serde_json::Value = model.features.iter().map(|each| (&each.name, value.clone())).collect();
+        let record: serde_json::Value =
+            model.predictor.features.iter().map(|each| (&each.name, value.clone())).collect();
         let found = scorer.probabilities(&record.to_string()).unwrap_or_default();
         assert!(found.iter().all(|probability| (0.0..=1.0).contains(probability)));
     }

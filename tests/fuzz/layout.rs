@@ -1,4 +1,4 @@
-#![no_main]
+#![cfg_attr(fuzzing, no_main)]
 
 use logitd::{Allowance, Code, ReadOptions, Table};
 use logitd_fuzz::file;
@@ -6,7 +6,10 @@ use logitd_fuzz::file;
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((choice, bytes)) = bytes.split_first() else { return };
     // The decoders of these formats may panic, which logitd catches and the fuzzer would not let it.
-    if [&b"PAR1"[..], b"PK", b"\xd0\xcf"].iter().any(|signature| bytes.starts_with(signature)) {
+    if [&b"PAR1"[..], b"PK", b"\xd0\xcf", b"ARROW1", b"\xff\xff\xff\xff"]
+        .iter()
+        .any(|signature| bytes.starts_with(signature))
+    {
         return;
     }
     let options = ReadOptions {

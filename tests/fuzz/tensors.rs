@@ -1,4 +1,4 @@
-#![no_main]
+#![cfg_attr(fuzzing, no_main)]
 
 use logitd::fuzzing::{Input, score_tensors};
 use logitd_fuzz::SCORER;

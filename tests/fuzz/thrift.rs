@@ -1,4 +1,4 @@
-#![no_main]
+#![cfg_attr(fuzzing, no_main)]
 
 // The guard reads a Parquet file's footer and page headers before the decoder does, so it must never panic or hang.
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -96,3 +96,77 @@ fn a_forgotten_at_sign_is_named() {
     server.call("POST", "/v1/datasets", "my data/loans.csv").problem(422, "invalid_file", "put @ before it");
     server.call("POST", "/v1/models/demo/predict", "record.json").problem(400, "malformed_request", "put @ before it");
 }
+
+#[test]
+fn a_bare_nan_in_a_tensor_is_a_missing_value() {
+    let server = Server::start(&[]);
+    server.fit(counts(&[("0", 3, 1), ("1", 1, 3), ("", 2, 2)]), json!({}));
+    let body = r#"{"id": "\"NaN", "inputs": [{"name": "x", "shape": [3], "datatype": "FP64", "data": [NaN,1,NaN]}]}"#;
+    let answer = server.call("POST", "/v2/models/m/infer", body).json(200);
+    assert_eq!(answer["id"], "\"NaN");
+    assert_near(&items(&answer["outputs"][0]["data"]).iter().map(number).collect::<Vec<_>>(), &[0.5, 0.75, 0.5], 1e-6);
+}
+
+#[test]
+fn postgresqls_booleans_match_true_and_false() {
+    let server = Server::start(&[]);
+    for (no, yes) in [("f", "t"), ("False", "True")] {
+        let table = counts(&[(no, 3, 1), (yes, 1, 3)]).replace(",0", ",f").replace(",1", ",t");
+        for options in [json!({}), json!({"derive": {"is": "x = true"}, "features": ["is"]})] {
+            server.fit(table.clone(), options);
+            assert_near(&server.at(json!([true, "t", false, "F"])), &[0.75, 0.75, 0.25, 0.25], 1e-6);
+        }
+    }
+    server.fit(counts(&[("f", 3, 1), ("m", 1, 3)]), json!({}));
+    server.post("/v1/models/m/predict", json!({"x": false})).problem(422, "invalid_record", "level");
+}
+
+#[test]
+fn a_two_digit_year_lies_in_the_hundred_years_that_the_model_keeps() {
+    let server = Server::start(&[]);
+    let table = counts(&[("Dec-69,Dec-69", 3, 1), ("Dec-89,Dec-69", 1, 3)]).replace("x,", "x,maturity,");
+    let options = json!({"derive": {"years": "days_between(x, maturity) / 365.25"}, "features": ["years"]});
+    let model = server.fit(table.clone(), options);
+    assert_near(&["min", "max"].map(|end| number(&model["features"][0][end])), &[80.0, 100.0], 0.01);
+    let records = json!([{"x": "Dec-69", "maturity": "Dec-69"}, {"x": "1969-12-01", "maturity": "2069-12-01"}]);
+    assert_near(&server.probabilities("m", records), &[0.25; 2], 1e-6);
+    server.try_fit(table, json!({"where": "x > 'Jan-60'"})).problem(422, "invalid_options", "two-digit year");
+}
+
+#[test]
+fn text_is_not_ordered_against_a_number() {
+    let server = Server::start(&[]);
+    for condition in ["x >= 5", "5 < x", "x BETWEEN 1 AND 5", "least(x, 5) = '5'"] {
+        let table = counts(&[("7 years", 3, 1), ("10+ years", 1, 3)]);
+        server.try_fit(table, json!({"where": condition})).problem(422, "invalid_options", "orders text");
+    }
+}
+
+/// A model whose log-odds are the value of `expression`.
+fn document(format: u32, expression: &str) -> Value {
+    json!({
+        "format": format, "intercept": {"estimate": 0}, "coefficients": [{"feature": "f", "estimate": 1}],
+        "derived": [{"name": "f", "expression": expression}],
+        "inputs": [{"name": "since", "type": "number", "special": [-999, -1]}, {"name": "opened", "type": "date"},
+                   {"name": "employed", "type": "category", "levels": ["7 years", "10+ years"]},
+                   {"name": "rents", "type": "category", "levels": ["t", "f"]}],
+    })
+}
+
+#[test]
+fn a_comparison_sees_its_placeholder_and_an_older_model_keeps_its_rules() {
+    let server = Server::start(&[]);
+    let record = json!({"since": -999, "opened": "Dec-69", "employed": "10+ years", "rents": "t"});
+    let is_true = |format: u32, condition: &str| {
+        let document = document(format, &format!("CASE WHEN {condition} THEN 1 ELSE 0 END"));
+        server.post("/v1/models/m/versions?promote=true", document).json(201);
+        // A revision has the newest format.
+        server.post("/v1/models/m/revise", json!({"cutoff": 0.5, "promote": true})).json(201);
+        server.probabilities("m", json!([record]))[0] > 0.6
+    };
+    for condition in ["since = -999", "-999 = (since)", "since IN (0, -999)", "since <> -1", "rents = true"] {
+        assert!(is_true(3, condition) && !is_true(2, condition), "{condition}");
+    }
+    assert!(is_true(3, "since IS NULL") && !is_true(3, "since < 0"));
+    assert!(is_true(2, "employed < 5") && is_true(2, "opened > '2069-01-01'"));
+}

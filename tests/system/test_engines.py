@@ -295,7 +295,9 @@ def run_in_zetasql(query, table):
     builder = zetasql.PreparedQuery.builder().set_sql(query).set_catalog(catalog.build())
     builder.set_analyzer_options(zetasql_types.AnalyzerOptions(language_options=language))
     with builder.set_table_content({"loans": zetasql.create_table_content(rows_of(table))}).prepare() as prepared:
-        rows = [[cell.to_proto().ListFields() for cell in row.cell] for row in prepared.execute().content.table_data.row]
+        rows = [
+            [cell.to_proto().ListFields() for cell in row.cell] for row in prepared.execute().content.table_data.row
+        ]
         names = [column.name for column in prepared.columns]
     return names, [[fields[0][1] if fields else None for fields in row] for row in rows]
 
@@ -346,6 +348,26 @@ def test_typed_columns_are_read_as_the_service_reads_them_in_parquet(api, postgr
             assert [row[4] for row in database.execute(query(dialect)).fetchall()] == expected
     spark.sql(view.replace("FLOAT4", "FLOAT"))
     assert [row.probability for row in spark.sql(query("spark")).collect()] == expected
+
+
+def test_a_model_of_postgresqls_own_csv_scores_the_table_that_it_came_from(api, postgres):
+    rows = "(true, true), (true, true), (true, true), (true, false), (false, true), (false, false)"
+    with psycopg.connect(postgres.url) as database:
+        database.execute(f'CREATE TEMPORARY TABLE records AS SELECT * FROM (VALUES {rows}) AS v ("Rents", "default")')
+        with database.cursor().copy("COPY records TO STDOUT (FORMAT csv, HEADER)") as copy:
+            api.fit(api.json("POST", "/v1/datasets", data=b"".join(copy))["id"], "copied")
+        expected = approx([0.75] * 4 + [0.5] * 2)
+        query = api.call("GET", "/v1/models/copied/export?format=sql&dialect=postgres").text
+        assert [row[-1] for row in database.execute(query)] == expected
+        database.execute('ALTER TABLE records RENAME "Rents" TO rents')
+        query = api.call("GET", "/v1/models/copied/export?format=sql&dialect=postgres&names=lower").text
+        assert [row[-1] for row in database.execute(query)] == expected
+
+
+def test_snowflake_can_name_the_columns_that_pandas_wrote(api):
+    export = "/v1/models/demo/export?format=sql&dialect=snowflake"
+    assert 'records."INCOME"' in api.call("GET", export).text
+    assert 'records."income"' in api.call("GET", export + "&names=exact").text
 
 
 def test_the_spark_example_runs(api, spark, tmp_path, monkeypatch):

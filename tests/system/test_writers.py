@@ -96,6 +96,48 @@ def test_a_parquet_page_that_fails_its_checksum_is_refused(api):
     assert refusal(api, body.replace((8971).to_bytes(8, "little"), (8970).to_bytes(8, "little")))[0] == "invalid_file"
 
 
+def stata(frame, *categories):
+    """pandas numbers each column's categories from 0, in their sorted order."""
+    frame.astype(dict.fromkeys(categories, "category")).to_stata(buffer := io.BytesIO(), write_index=False)
+    return buffer.getvalue()
+
+
+def scored(api, body):
+    return list(pd.read_csv(io.StringIO(api.call("POST", "/v1/models/m/predict/file", data=body).text)).probability)
+
+
+def loans(levels):
+    """One, two and three loans in four default."""
+    rows = [(level, "bad" if loan <= at else "good") for at, level in enumerate(levels) for loan in range(4)]
+    return pd.DataFrame(rows, columns=["x", "y"])
+
+
+@pytest.mark.parametrize("levels", [["free", "own", "rent"], ["12", "36", "60"]])
+def test_labels_keep_their_meaning_when_a_later_file_numbers_them_afresh(api, levels):
+    book = loans(levels)
+    later = stata(book[4:], "x", "y")
+    for training in (book, api.json("POST", "/v1/datasets", data=stata(book, "x", "y"))["id"]):
+        api.fit(training, target="y")
+        assert scored(api, later) == approx([0.5] * 4 + [0.75] * 4)
+        dataset = api.json("POST", "/v1/datasets", data=later)["id"]
+        assert api.json("POST", "/v1/models/m/evaluate", json={"dataset": dataset})["metrics"]["brier"] == approx(
+            7 / 32
+        )
+
+
+@pytest.mark.parametrize("levels", [["free", "own", "rent"], ["12", "36", "60"]])
+def test_a_model_that_was_fitted_on_codes_goes_on_reading_them(api, levels):
+    body = stata(loans(levels), "x", "y")
+    codes = api.json("POST", "/v1/datasets?number=x&number=y", data=body)["id"]
+    api.fit(codes, target="y", positive="bad", where="x <> 1")
+    assert scored(api, body) == approx([0.25] * 4 + [0.5] * 4 + [0.75] * 4)
+    labels = api.json("POST", "/v1/datasets", data=body)["id"]
+    assert api.json("POST", "/v1/models/m/evaluate", json={"dataset": labels})["metrics"]["brier"] == approx(3 / 16)
+    assert api.fit(labels, target="y", positive=1)["positive"] == ["good"]
+    by_code = api.call("POST", "/v1/models/m/fit", json={"dataset": labels, "target": "y", "where": "x <> 1"})
+    assert "number=x" in by_code.json()["detail"]
+
+
 def test_a_formula_without_its_result_is_refused_and_padding_is_no_percentage(api):
     code, detail = refusal(api, workbook([["a", "b"], [1, 2], [3, "=B2*2"]]))
     assert code == "invalid_file" and "row 3, column 2" in detail

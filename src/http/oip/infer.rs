@@ -154,6 +154,7 @@ fn write_answer(
     binary: &[u8],
     answer: &mut AnswerBuffer,
 ) -> Result<(Tally, Option<usize>), Refusal> {
+    let json = &*nan_as_null(json);
     let mut request: InferRequest = serde_json::from_slice(json).map_err(|cause| {
         let fault = json_fault(json, &cause);
         Error::new(Code::MalformedRequest, format!("the body is not an inference request: {fault}"))
@@ -193,6 +194,27 @@ fn write_answer(
         column.write_binary(&mut answer.bytes);
     }
     Ok((tally, json_length))
+}
+
+/// tritonclient writes a missing value as a bare `NaN`, which JSON does not have.
+fn nan_as_null(json: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memmem::find(json, b"NaN").is_none() {
+        return json.into();
+    }
+    let mut mended = Vec::with_capacity(json.len() + json.len() / 3);
+    let mut in_string = false;
+    let mut rest = json;
+    while !rest.is_empty() {
+        let (written, length): (&[u8], _) = match rest {
+            [b'N', b'a', b'N', ..] if !in_string => (b"null", 3),
+            [b'\\', _, ..] => (&rest[..2], 2),
+            _ => (&rest[..1], 1),
+        };
+        in_string ^= written == b"\"";
+        mended.extend_from_slice(written);
+        rest = &rest[length..];
+    }
+    mended.into()
 }
 
 fn describe(column: &Column) -> OutputTensor<'_> {

@@ -56,7 +56,7 @@ pub fn compile(predictor: &Predictor, fields: Vec<Input>, features: &mut [Scored
     for (field, feature, expression) in derived_features {
         let blame =
             |cause| Error::new(Code::InvalidOptions, format!("derived field {} {cause}", quoted(&feature.name)));
-        let formula = Formula::parse_within(expression, &scope, &mut size).map_err(blame)?;
+        let formula = Formula::parse_within(expression, &scope, predictor.reading.rules, &mut size).map_err(blame)?;
         let derived = derived_value(formula, field).map_err(|cause| blame(cause.into()))?;
         for input in &derived.reads {
             values.inputs[*input].is_needed |= derived.field.is_needed;
@@ -79,10 +79,10 @@ impl Values {
 fn operand(raw: &Field, input: &Input, position: usize) -> Result<Operand, &'static str> {
     let value = Expr::Variable(position);
     let number = match (raw.kind, &input.domain) {
-        (FieldType::Date, Domain::Dates(_)) => return Ok(Operand { value, kind: Kind::Date }),
+        (FieldType::Date, Domain::Dates(_)) => return Ok(Operand::new(value, Kind::Date)),
         (FieldType::Category, Domain::Levels(levels)) => {
             let names = levels.levels.iter().map(|level| level.name().to_owned()).collect();
-            return Ok(Operand { value, kind: Kind::Text(names) });
+            return Ok(Operand::new(value, Kind::Text(names)));
         }
         (FieldType::Number, Domain::Numbers(_)) => value,
         (FieldType::Number, Domain::Levels(levels)) if levels.numeric => {
@@ -94,7 +94,7 @@ fn operand(raw: &Field, input: &Input, position: usize) -> Result<Operand, &'sta
     if raw.special.len() > limits::SPECIAL_VALUES {
         return Err("has over 100 special values");
     }
-    Ok(Operand { value: number.null_if_in(&raw.special), kind: Kind::Number })
+    Ok(Operand { placeholders: raw.special.clone(), ..Operand::new(number, Kind::Number) })
 }
 
 fn derived_value(formula: Formula, mut field: Input) -> Result<DerivedValue, &'static str> {

@@ -2,6 +2,7 @@
 
 use super::Checked;
 use crate::cell::number::{round_down, round_up};
+use crate::cell::{Rules, fold, spells_missing};
 use crate::model::{Field, FieldType, Reading};
 use crate::scoring::domain::{Dates, Domain, Interval, Level, Levels, Numbers};
 use crate::scoring::{Input, Shape, Term};
@@ -10,8 +11,12 @@ use crate::scoring::{Input, Shape, Term};
 pub fn compile(reading: &Reading, field: &Field, term: Option<&Term>) -> Checked<Input> {
     let domain = match field.kind {
         FieldType::Number => Domain::Numbers(numbers(reading, field, term)),
-        FieldType::Category => Domain::Levels(levels(field)?),
-        FieldType::Date => Domain::Dates(Dates { day_first: field.day_first, day_numbers: field.day_numbers }),
+        FieldType::Category => Domain::Levels(levels(field, reading.rules)?),
+        FieldType::Date => Domain::Dates(Dates {
+            day_first: field.day_first,
+            day_numbers: field.day_numbers,
+            century: field.first_year.unwrap_or_default(),
+        }),
     };
     let largest = field.max.unwrap_or(1.0).max(1.0);
     let ceiling = match field.percent {
@@ -29,6 +34,7 @@ pub fn compile(reading: &Reading, field: &Field, term: Option<&Term>) -> Checked
         domain,
         nullable: field.nullable,
         is_needed: term.is_some_and(|term| !term.is_zero()),
+        takes_codes: reading.takes_codes(&field.name),
         percent: field.percent,
         currency: field.currency.clone(),
         ceiling,
@@ -58,7 +64,7 @@ fn numbers(reading: &Reading, field: &Field, term: Option<&Term>) -> Numbers {
     }
 }
 
-fn levels(field: &Field) -> Checked<Levels> {
+fn levels(field: &Field, rules: Rules) -> Checked<Levels> {
     let listed_as_rare: foldhash::HashSet<_> = field.rare_levels.iter().collect();
     let mut levels = Vec::new();
     for name in &field.levels {
@@ -68,5 +74,26 @@ fn levels(field: &Field) -> Checked<Levels> {
         }
         levels.push(Level { spellings, is_rare: listed_as_rare.contains(name) });
     }
+    if rules == Rules::Meant {
+        add_other_truths(&mut levels);
+    }
     Levels::new(levels, field.numeric)
+}
+
+/// Lets `t` and `f` stand for `true` and `false`, and the reverse. Beside `m`, an `f` is no boolean.
+fn add_other_truths(levels: &mut [Level]) {
+    const TRUTHS: [[&str; 2]; 2] = [["t", "true"], ["f", "false"]];
+    let is_truth = |level: &Level| TRUTHS.as_flattened().contains(&&*fold(level.name()));
+    let is_spelt_out = levels.iter().any(|level| is_truth(level) && level.name().len() > 1);
+    if !is_spelt_out && !levels.iter().all(|level| is_truth(level) || spells_missing(level.name())) {
+        return;
+    }
+    for [short, long] in TRUTHS {
+        let holder = |word: &str| levels.iter().position(|level| level.spellings.iter().any(|each| fold(each) == word));
+        match (holder(short), holder(long)) {
+            (Some(at), None) => levels[at].spellings.push(long.into()),
+            (None, Some(at)) => levels[at].spellings.push(short.into()),
+            _ => {}
+        }
+    }
 }

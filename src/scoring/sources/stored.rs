@@ -306,7 +306,9 @@ fn check_nothing_was_lost(input: &Input, about: &Column) -> Result<()> {
     // As numbers, 01 is 1, $5 is 5 and NA is missing.
     let is_changed = |level: &str| {
         let is_respelt = number::read(level, Mark::Point).is_some_and(|reading| number::spell(reading.value) != level);
-        is_respelt && about.min.is_some() || about.missing > 0 && spells_missing(level)
+        let lost_its_spelling = is_respelt && about.min.is_some();
+        let became_missing = about.missing > 0 && spells_missing(level);
+        lost_its_spelling || became_missing
     };
     let mut levels = input.levels().into_iter().flat_map(|levels| &levels.levels);
     if !about.has_written_numbers() || levels.any(|level| is_changed(level.name())) {

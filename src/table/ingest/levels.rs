@@ -2,9 +2,12 @@
 
 use foldhash::HashMap;
 
+use super::distinct;
 use crate::base::limits;
 use crate::cell::{Example, Policy, date, fold, number, spell_out_truth, spells_missing};
 use crate::table::{ColumnType, Level};
+
+const MOST_LEVELS_OF_A_SCALE: u64 = 10;
 
 /// What a cell of a text column looks like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +59,8 @@ pub struct Dictionary {
     by_key: HashMap<String, u16>,
     bytes: usize,
     overflowed: bool,
+    /// Once it has overflowed, the hashes of the levels that it had.
+    pub lost_levels: Vec<u64>,
     /// In the order of their first values.
     classes: Vec<ClassCount>,
 }
@@ -89,7 +94,9 @@ impl Dictionary {
         self.levels[usize::from(code) - 1].spellings.push(entry.spelling.to_string());
         self.by_spelling.insert(entry.spelling, code);
         if self.levels.len() > limits::STORED_LEVELS || self.bytes > limits::STORED_LEVEL_BYTES {
-            *self = Self { overflowed: true, classes: std::mem::take(&mut self.classes), ..Self::default() };
+            let lost_levels = self.levels.iter().map(|level| distinct::hash(&*fold(&level.spellings[0]))).collect();
+            *self =
+                Self { overflowed: true, lost_levels, classes: std::mem::take(&mut self.classes), ..Self::default() };
         }
         code
     }
@@ -110,7 +117,7 @@ impl Dictionary {
 
     pub fn held_bytes(&self) -> usize {
         // A spelling is held in the levels and in both maps, which keep spare room.
-        5 * self.bytes
+        5 * self.bytes + size_of_val(&self.lost_levels[..])
     }
 
     fn distinct_values(&self, is_wanted: impl Fn(Class) -> bool) -> u64 {
@@ -127,9 +134,12 @@ impl Dictionary {
         let dates = self.distinct_values(|class| class == Class::Date);
         let numbers = self.distinct_values(|class| matches!(class, Class::Number(_) | Class::Foreign));
         let percentages = self.distinct_values(|class| class == Class::Number("%"));
-        if all > 10 && 2 * dates > all {
+        // A few values, such as 0, 1, 2 and 3+, are a scale of levels.
+        let are_most = |count: u64| all > MOST_LEVELS_OF_A_SCALE && 2 * count > all;
+        let mixes_units = numbers == all && percentages > 0;
+        if are_most(dates) {
             ColumnType::Date
-        } else if all > 10 && 2 * numbers > all || numbers == all && percentages > 0 {
+        } else if are_most(numbers) || mixes_units {
             ColumnType::Mixed
         } else {
             ColumnType::Text

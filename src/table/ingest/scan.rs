@@ -13,13 +13,17 @@ use super::numbers::NumberChunk;
 use crate::base::{Result, limits};
 use crate::cell::date::{self, Century, Order};
 use crate::cell::{Cell, Example, Policy, fold_into, spells_missing, trim};
-use crate::table::Moments;
 use crate::table::packed::Packed;
 use crate::table::source::{Batch, NumberTraits, OutputMemory, long_cell};
+use crate::table::{Moments, StoredDate};
 
 /// Cells are read a tile at a time, so that their text stays in the cache, and their values too until they are packed.
 const TILE_COLUMNS: usize = 64;
 const TILE_ROWS: usize = 64;
+
+/// About what a distinct value takes, in its chunk and in the tally's tables with their spare room.
+const BYTES_PER_HASH: usize = 32;
+const BYTES_PER_ENTRY: usize = 250;
 
 /// How a column is being read. It only ever moves down this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,15 +63,15 @@ impl Chunk {
     /// The memory that it takes beyond its packed values, here and once it is in the column's tally.
     fn bytes(&self) -> usize {
         match self {
-            Self::Numbers(chunk) => chunk.id_hashes.as_ref().map_or(0, |hashes| 32 * hashes.len()),
+            Self::Numbers(chunk) => chunk.id_hashes.as_ref().map_or(0, |hashes| BYTES_PER_HASH * hashes.len()),
             Self::Dates(_) => 0,
-            Self::Text(chunk) => chunk.entries.iter().map(|entry| 250 + entry.spelling.len()).sum(),
+            Self::Text(chunk) => chunk.entries.iter().map(|entry| BYTES_PER_ENTRY + entry.spelling.len()).sum(),
         }
     }
 }
 
 pub struct DateChunk {
-    /// A date whose day and month could be swapped is stored negated.
+    /// As [`StoredDate`]s.
     pub packed: Packed,
     pub present: u64,
     pub orders: DateOrders,
@@ -180,7 +184,9 @@ impl<'a> Scanner<'a> {
                         f64::NAN
                     } else if let Some((day, order)) = date::read_in(text, self.centuries[column]) {
                         orders.note(order, text, batch.lines[row]);
-                        if order == Order::Either { -f64::from(day) } else { day.into() }
+                        let date =
+                            if order == Order::Either { StoredDate::TwoWay(day) } else { StoredDate::Known(day) };
+                        date.to_number()
                     } else if spells_missing(text) || text == "NaT" {
                         spelt_missing = true;
                         f64::NAN

@@ -7,7 +7,7 @@ use super::numbers::{NumberChunk, Pattern};
 use super::scan::{Chunk, DateChunk, DateOrders, Mode, SharedMode, TextChunk};
 use crate::cell::date::Century;
 use crate::cell::number;
-use crate::table::file::Storage;
+use crate::table::file::{CodedBlocks, Storage, key_of};
 use crate::table::packed::Packed;
 use crate::table::source::{Declared, NumberTraits};
 use crate::table::summary::SHOWN_VALUES;
@@ -31,6 +31,8 @@ pub struct Tally {
     has_date_blocks: bool,
     // Those that were read as text.
     dictionary: Dictionary,
+    /// The blocks that were stored before the dictionary overflowed.
+    coded_blocks: usize,
 }
 
 impl Tally {
@@ -40,11 +42,13 @@ impl Tally {
 
     /// Returns what is to be stored of the chunk.
     pub fn add(&mut self, chunk: Chunk) -> Packed {
-        match chunk {
+        let packed = match chunk {
             Chunk::Numbers(chunk) => self.add_numbers(chunk),
             Chunk::Dates(chunk) => self.add_dates(chunk),
             Chunk::Text(chunk) => self.add_text(chunk),
-        }
+        };
+        self.coded_blocks += usize::from(self.dictionary.is_stored());
+        packed
     }
 
     fn add_numbers(&mut self, chunk: NumberChunk) -> Packed {
@@ -67,14 +71,20 @@ impl Tally {
 
     fn add_text(&mut self, chunk: TextChunk) -> Packed {
         let mut level_codes = Vec::with_capacity(chunk.entries.len());
+        let mut keys = Vec::with_capacity(chunk.entries.len());
         for entry in chunk.entries {
+            keys.push(if entry.class == Class::Missing { f64::NAN } else { key_of(entry.hash) });
             if entry.class != Class::Missing {
                 self.present += u64::from(entry.count);
                 self.distinct.add(entry.hash, entry.count);
             }
             level_codes.push(self.dictionary.code(entry));
         }
-        if self.dictionary.is_stored() { Packed::codes(&chunk.codes, &level_codes) } else { Packed::default() }
+        if self.dictionary.is_stored() {
+            return Packed::codes(&chunk.codes, &level_codes);
+        }
+        let keys: Vec<_> = chunk.codes.iter().map(|code| keys[usize::from(*code)]).collect();
+        Packed::numbers(&keys, &Moments::of(&keys))
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -168,14 +178,15 @@ impl Tally {
         }
     }
 
-    fn describe_text(self, column: &mut Column) -> Storage {
+    fn describe_text(mut self, column: &mut Column) -> Storage {
         let distinct = self.distinct.count().min(self.present);
         column.distinct = Some(distinct);
         column.kind = self.dictionary.kind();
         column.misfit = self.dictionary.misfit(column.kind);
         let hardly_repeats = column.kind == ColumnType::Text && self.present >= 20 && 10 * distinct > 9 * self.present;
         column.identifier = hardly_repeats || self.has_id_name_and_values();
-        let Some(levels) = self.dictionary.into_levels() else { return Storage::Omitted };
+        let coded = CodedBlocks { blocks: self.coded_blocks, hashes: std::mem::take(&mut self.dictionary.lost_levels) };
+        let Some(levels) = self.dictionary.into_levels() else { return Storage::Keys(coded) };
         if levels.len() <= SHOWN_VALUES {
             column.values = Some(levels.iter().map(|level| level.spellings[0].clone()).collect());
         }

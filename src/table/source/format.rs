@@ -127,6 +127,10 @@ fn refuse_unread(head: &[u8]) -> Result<()> {
         _ if ["<!doctype html", "<html", "<table"].iter().any(|tag| begins(text, tag)) => {
             refuse("an HTML page", &format!("if it holds the table, {RESAVE}"))
         }
+        _ if begins(text, "```") => refuse("Markdown", "remove the lines of ``` around the table"),
+        _ if text.starts_with(b"//") && lines.any(|line| line.starts_with(b"[") || line.starts_with(b"{")) => {
+            refuse("JSON with comments", "remove them")
+        }
         _ if begins(text, "<?xml") => refuse("XML", &format!("if it is a workbook, {RESAVE}")),
         _ => Ok(()),
     }

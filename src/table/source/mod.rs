@@ -38,7 +38,6 @@ pub use lake::{refuse_lake_path, refuse_uncommitted};
 pub use needs::{Need, Needs};
 use open::Origin;
 pub use options::ReadOptions;
-#[cfg(fuzzing)]
 pub use parquet::guard as parquet_guard;
 
 use super::{BLOCK_ROWS, DateForm, Label};

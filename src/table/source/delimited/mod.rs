@@ -41,6 +41,9 @@ pub fn read(mut text: Text, context: Context, pass: Pass) -> Result<()> {
         && !context.is_part
         && options.header_line != Some(0)
     {
+        if only.filled() > 0 && text.buffer.ends_with(b"\n") {
+            fail!(InvalidFile, "the file has a header and no data rows");
+        }
         fail!(
             InvalidFile,
             "the file is {} with no data rows; `curl -d @file` removes line ends, so send it with --data-binary @file",
