@@ -22,6 +22,7 @@ paths:
             application/json:
               schema:
                 type: object
+                additionalProperties: true
               example:
                 status: alive
         4XX:
@@ -80,6 +81,7 @@ paths:
             application/json:
               schema:
                 type: object
+                additionalProperties: true
               example:
                 status: ready
         4XX:
@@ -222,12 +224,12 @@ paths:
             type: string
       requestBody:
         content:
-          application/octet-stream:
-            schema:
-              $ref: '#/components/schemas/RawFile'
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/FileForm'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/RawFile'
           text/csv:
             schema:
               $ref: '#/components/schemas/RawFile'
@@ -1458,12 +1460,12 @@ paths:
             type: string
       requestBody:
         content:
-          application/octet-stream:
-            schema:
-              $ref: '#/components/schemas/RawFile'
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/FileForm'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/RawFile'
           text/csv:
             schema:
               $ref: '#/components/schemas/RawFile'
@@ -1745,12 +1747,12 @@ paths:
             type: string
       requestBody:
         content:
-          application/octet-stream:
-            schema:
-              $ref: '#/components/schemas/RawFile'
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/FileForm'
+          application/octet-stream:
+            schema:
+              $ref: '#/components/schemas/RawFile'
           text/csv:
             schema:
               $ref: '#/components/schemas/RawFile'
@@ -1910,6 +1912,7 @@ paths:
             application/json:
               schema:
                 type: object
+                additionalProperties: true
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -2171,6 +2174,7 @@ paths:
             application/json:
               schema:
                 type: object
+                additionalProperties: true
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -2199,6 +2203,7 @@ paths:
             application/json:
               schema:
                 type: object
+                additionalProperties: true
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -2225,6 +2230,7 @@ paths:
             application/json:
               schema:
                 type: object
+                additionalProperties: true
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -2354,6 +2360,7 @@ paths:
             application/json:
               schema:
                 type: object
+                additionalProperties: true
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -2500,6 +2507,7 @@ paths:
             application/json:
               schema:
                 type: object
+                additionalProperties: true
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -3123,10 +3131,7 @@ components:
           propertyNames:
             type: string
         pairs:
-          oneOf:
-          - $ref: '#/components/schemas/PairsOption'
-            description: The most pairs to add, or a list of them. By default those that the data support, up to 15.
-          - type: 'null'
+          description: The most pairs to add, or a list of them. By default those that the data support, up to 15.
       additionalProperties: false
     CutoffPoint:
       type: object
@@ -3784,8 +3789,9 @@ components:
       - file
       properties:
         file:
-          $ref: '#/components/schemas/RawFile'
-          description: Repeat it to send several parts of one table.
+          type: string
+          format: binary
+          description: A table as CSV, JSON, NDJSON, Parquet, a workbook, or a SAS, SPSS or Stata file. It may be in a zip, gzip or zstd file.
     Fit:
       type: object
       required:
@@ -3873,15 +3879,9 @@ components:
           type: string
           description: The column that shows which loans defaulted. Rows without a value are skipped.
         positive:
-          oneOf:
-          - $ref: '#/components/schemas/Labels'
-            description: The label, or labels, that mean default. Inferred only for 0/1, true/false, yes/no, y/n, bad/good and 是/否.
-          - type: 'null'
+          description: The label, or labels, that mean default. Inferred only for 0/1, true/false, yes/no, y/n, bad/good and 是/否.
         negative:
-          oneOf:
-          - $ref: '#/components/schemas/Labels'
-            description: The label, or labels, that mean repaid. Rows with a label in neither list are skipped.
-          - type: 'null'
+          description: The label, or labels, that mean repaid. Rows with a label in neither list are skipped.
         derive:
           type:
           - object
@@ -4016,6 +4016,15 @@ components:
           - object
           - 'null'
           description: By feature, the lender's own code for it as a reason.
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        fields:
+          type:
+          - object
+          - 'null'
+          description: By input, a second name under which callers may send it, such as `bureau.debtRatio`.
           additionalProperties:
             type: string
           propertyNames:
@@ -4313,18 +4322,10 @@ components:
     Label:
       oneOf:
       - type: string
-      - type: integer
-        format: int64
       - type: number
         format: double
       - type: boolean
       description: A value of a column.
-    Labels:
-      oneOf:
-      - $ref: '#/components/schemas/Label'
-      - type: array
-        items:
-          $ref: '#/components/schemas/Label'
     LevelPoint:
       allOf:
       - $ref: '#/components/schemas/CurvePoint'
@@ -4342,28 +4343,7 @@ components:
         items:
           type: array
           items:
-            allOf:
-            - allOf:
-              - $ref: '#/components/schemas/Evaluation'
-              - type: object
-                properties:
-                  id:
-                    type: string
-                  created_at:
-                    type: string
-                    description: RFC 3339.
-              description: An evaluation, and when it was kept. One that a read key asked for is not kept, and has neither id nor time.
-            - type: object
-              required:
-              - model
-              - version
-              properties:
-                model:
-                  type: string
-                version:
-                  type: integer
-                  format: int64
-            description: Figures about one version.
+            $ref: '#/components/schemas/About_BackTest'
         next:
           type:
           - string
@@ -4377,32 +4357,7 @@ components:
         items:
           type: array
           items:
-            allOf:
-            - $ref: '#/components/schemas/Summary'
-            - type: object
-              required:
-              - id
-              - created_at
-              - sha256
-              properties:
-                id:
-                  type: string
-                name:
-                  type:
-                  - string
-                  - 'null'
-                created_at:
-                  type: string
-                  description: RFC 3339.
-                sha256:
-                  type: string
-                  description: Of the bytes that were sent.
-                outcomes_of:
-                  type:
-                  - string
-                  - 'null'
-                  description: The model whose logged decisions it was made from. Only an admin key may use it, or see its columns.
-            description: An uploaded table. It never changes.
+            $ref: '#/components/schemas/Dataset'
         next:
           type:
           - string
@@ -4416,54 +4371,7 @@ components:
         items:
           type: array
           items:
-            type: object
-            description: One change to a model.
-            required:
-            - revision
-            - model
-            - action
-            - created_at
-            properties:
-              revision:
-                type: integer
-                format: int64
-                description: Its place among all changes to the registry.
-              model:
-                type: string
-              action:
-                $ref: '#/components/schemas/Action'
-              version:
-                type:
-                - integer
-                - 'null'
-                format: int64
-              alias:
-                type:
-                - string
-                - 'null'
-              actor:
-                type:
-                - string
-                - 'null'
-                description: The label of the key that asked for it; null on a server without keys.
-              note:
-                type:
-                - string
-                - 'null'
-                description: What the caller said about it.
-              held_back:
-                type:
-                - string
-                - 'null'
-                description: Why the version that it added is not safe to go live.
-              log:
-                oneOf:
-                - $ref: '#/components/schemas/LogSetting'
-                  description: The setting that `set_log` made.
-                - type: 'null'
-              created_at:
-                type: string
-                description: RFC 3339.
+            $ref: '#/components/schemas/Event'
         next:
           type:
           - string
@@ -4477,65 +4385,7 @@ components:
         items:
           type: array
           items:
-            type: object
-            description: A fit in the background.
-            required:
-            - id
-            - state
-            - model
-            - dataset
-            - promoted
-            - warnings
-            - created_at
-            properties:
-              id:
-                type: string
-              state:
-                $ref: '#/components/schemas/JobState'
-              model:
-                type: string
-              dataset:
-                type: string
-                description: The training data's id.
-              version:
-                type:
-                - integer
-                - 'null'
-                format: int64
-                description: The version that it made.
-              promoted:
-                type: boolean
-                description: Whether that version went live.
-              held_back:
-                type:
-                - string
-                - 'null'
-                description: Why the version is not safe to go live, if it has a leak or did not converge and was not promoted.
-              progress:
-                oneOf:
-                - $ref: '#/components/schemas/Progress'
-                - type: 'null'
-              warnings:
-                type: array
-                items:
-                  $ref: '#/components/schemas/Warning'
-                description: The model's.
-              error:
-                oneOf:
-                - $ref: '#/components/schemas/Error'
-                  description: Why it failed.
-                - type: 'null'
-              created_at:
-                type: string
-                description: RFC 3339.
-              started_at:
-                type:
-                - string
-                - 'null'
-              finished_at:
-                type:
-                - string
-                - 'null'
+            $ref: '#/components/schemas/Job'
         next:
           type:
           - string
@@ -4549,35 +4399,7 @@ components:
         items:
           type: array
           items:
-            type: object
-            required:
-            - name
-            - newest
-            - versions
-            - aliases
-            properties:
-              name:
-                type: string
-              live:
-                type:
-                - integer
-                - 'null'
-                format: int64
-                description: The version that the bare name scores with.
-              newest:
-                type: integer
-                format: int64
-              versions:
-                type: integer
-                description: How many it has.
-                minimum: 0
-              aliases:
-                type: object
-                additionalProperties:
-                  type: integer
-                  format: int64
-                propertyNames:
-                  type: string
+            $ref: '#/components/schemas/ModelSummary'
         next:
           type:
           - string
@@ -4591,28 +4413,7 @@ components:
         items:
           type: array
           items:
-            allOf:
-            - $ref: '#/components/schemas/Model'
-            - type: object
-              required:
-              - name
-              - version
-              - aliases
-              - created_at
-              properties:
-                name:
-                  type: string
-                version:
-                  type: integer
-                  format: int64
-                aliases:
-                  type: array
-                  items:
-                    type: string
-                created_at:
-                  type: string
-                  description: RFC 3339.
-            description: A model in the registry.
+            $ref: '#/components/schemas/Version'
         next:
           type:
           - string
@@ -4675,6 +4476,7 @@ components:
         record:
           type: object
           description: The model's inputs, as it read them, and nothing else.
+          additionalProperties: true
         probability:
           type: number
           format: double
@@ -4885,6 +4687,7 @@ components:
         options:
           type: object
           description: The options that the fit was given.
+          additionalProperties: true
         unseen:
           $ref: '#/components/schemas/Unseen'
           description: What happens to a value that training did not have.
@@ -5006,6 +4809,13 @@ components:
           - 'null'
           format: double
           description: The decision is `approve` below this probability, and otherwise `decline`.
+        fields:
+          type: object
+          description: 'By input: a second name under which callers may send it.'
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
         sampling:
           oneOf:
           - $ref: '#/components/schemas/Sampling'
@@ -5238,15 +5048,6 @@ components:
           - number
           - 'null'
           format: double
-    PairsOption:
-      oneOf:
-      - type: integer
-        minimum: 0
-      - type: array
-        items:
-          type: array
-          items:
-            type: string
     Period:
       type: string
       enum:
@@ -5265,18 +5066,15 @@ components:
         base:
           type: number
           format: double
-          description: The score at `odds`.
-          default: 600.0
+          description: The score at `odds`. By default 600.0.
         odds:
           type: number
           format: double
-          description: Goods to one bad.
-          default: 50.0
+          description: Goods to one bad. By default 50.0.
         pdo:
           type: number
           format: double
-          description: The points that double the odds.
-          default: 20.0
+          description: The points that double the odds. By default 20.0.
       additionalProperties: false
     Prediction:
       type: object
@@ -5427,6 +5225,7 @@ components:
     Record:
       type: object
       description: Fields by name, in any order. Others are ignored, and an unknown value is null.
+      additionalProperties: true
     ReviseOptions:
       type: object
       description: What to change. Whatever is left out stays as it is.
@@ -5458,6 +5257,15 @@ components:
             type: string
           propertyNames:
             type: string
+        fields:
+          type:
+          - object
+          - 'null'
+          description: By input, a second name under which callers may send it. These replace all of the old ones.
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
         calibrate:
           oneOf:
           - $ref: '#/components/schemas/CalibrateOptions'
@@ -5474,15 +5282,9 @@ components:
           - 'null'
           description: The outcome's column in `dataset` and `calibrate`, where it is not the model's own target.
         positive:
-          oneOf:
-          - $ref: '#/components/schemas/Labels'
-            description: The label, or labels, of that column that mean default.
-          - type: 'null'
+          description: The label, or labels, of that column that mean default.
         negative:
-          oneOf:
-          - $ref: '#/components/schemas/Labels'
-            description: Those that mean repaid.
-          - type: 'null'
+          description: Those that mean repaid.
         note:
           type:
           - string

@@ -9,6 +9,7 @@ os.environ |= {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
 
 
 def main() -> None:
+    import callers
     import curves
     import decisions
     import files
@@ -32,6 +33,7 @@ def main() -> None:
     every += [modelling.steps, modelling.richer_records]
     every += [scale.parts, scale.mllib]
     every += [decisions.logged_scoring, decisions.kept_decisions]
+    every += [callers.folder, callers.python_package]
     cases = {case.__name__: case for case in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases), help=", ".join(cases))

@@ -7,6 +7,7 @@ mod connection;
 mod download;
 mod extract;
 mod gate;
+mod generators;
 mod oip;
 mod openapi;
 mod problem;

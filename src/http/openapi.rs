@@ -8,11 +8,12 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
 
 use super::access::role_needed;
+use super::generators::suit_generators;
 use super::oip::Failure;
 use super::problem::Problem;
 use super::routes;
 use crate::base::{Error, Result};
-use crate::export::Dialect;
+use crate::export::{Dialect, NameCase};
 use crate::scoring::Explain;
 use crate::service::Role;
 
@@ -23,7 +24,7 @@ use crate::service::Role;
         description = "Fits logistic regressions to past loans, and scores applicants. `probability` is always p(Y=1|x), that the customer defaults. No route insists on a Content-Type."
     ),
     servers((url = "/")),
-    components(schemas(Problem, Failure, routes::predict::Record, routes::RawFile, routes::FileForm, routes::exchange::Format, Dialect, Explain)),
+    components(schemas(Problem, Failure, routes::predict::Record, routes::RawFile, routes::FileForm, routes::exchange::Format, Dialect, NameCase, Explain)),
     tags(
         (name = "Datasets", description = "Training data and other tables."),
         (name = "Fitting", description = "Fits run as background jobs."),
@@ -40,10 +41,10 @@ struct Outline;
 
 /// The document, as YAML.
 pub fn document() -> Result<String> {
-    described()?.to_yaml().map_err(Error::internal)
+    yaml_serde::to_string(&described()?).map_err(Error::internal)
 }
 
-pub fn described() -> Result<utoipa::openapi::OpenApi> {
+pub fn described() -> Result<Value> {
     let outline = OpenApiRouter::with_openapi(Outline::openapi());
     let mut api = routes::documented().into_iter().fold(outline, OpenApiRouter::routes).into_openapi();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
@@ -61,7 +62,9 @@ pub fn described() -> Result<utoipa::openapi::OpenApi> {
             }
         }
     }
-    Ok(api)
+    let mut document = json!(api);
+    suit_generators(&mut document);
+    Ok(document)
 }
 
 fn describe_role(operation: &mut Operation, role: Role) -> Result<()> {

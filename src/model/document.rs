@@ -1,5 +1,6 @@
 //! The JSON of a model, as it is stored, shown and exported. It is a view of the model's parts.
 
+use std::collections::BTreeMap;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
@@ -123,6 +124,9 @@ pub struct Document {
     /// The decision is `approve` below this probability, and otherwise `decline`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cutoff: Option<f64>,
+    /// By input: a second name under which callers may send it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, String>,
     /// For a fit with a `population_rate`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sampling: Option<Sampling>,
@@ -213,6 +217,7 @@ impl Document {
             points: policy.points,
             grades: policy.grades,
             cutoff: policy.cutoff,
+            fields: policy.fields,
 
             mean_log_odds: measurements.means.log_odds,
             metrics: measurements.metrics,
@@ -269,7 +274,13 @@ impl Document {
 
     pub(super) fn into_parts(mut self) -> Result<Model> {
         let terms = self.take_terms()?;
-        let mut policy = Policy { points: self.points, grades: self.grades, cutoff: self.cutoff, ..Policy::default() };
+        let mut policy = Policy {
+            points: self.points,
+            grades: self.grades,
+            cutoff: self.cutoff,
+            fields: self.fields,
+            ..Policy::default()
+        };
         let mut means = Means { log_odds: self.mean_log_odds, effects: Vec::new() };
         let mut figures = Vec::new();
         let mut features = Vec::new();

@@ -22,6 +22,8 @@ pub struct Policy {
     pub cutoff: Option<f64>,
     /// By feature, as the predictor spells it.
     pub reason_codes: BTreeMap<String, String>,
+    /// By input: a second name under which callers may send it.
+    pub fields: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -126,6 +126,7 @@ pub fn options(model: &Model) -> Vec<Fact> {
             "reference" => fact("Reference levels", words),
             "weight" => fact("Column of weights", words),
             "where" => fact("Only rows where", words),
+            "fields" => fact("Callers' names for inputs", words),
             "derive" => fact("Derived fields", words),
             "population_rate" => fact("Population default rate", value.as_f64().map_or(words, exact_percent)),
             "unseen" if words == "average" => fact("Unseen values", "They score as the average, with a warning."),

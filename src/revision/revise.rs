@@ -31,6 +31,8 @@ pub struct ReviseOptions {
     pub points: Option<Points>,
     /// By feature. These replace all of the old codes.
     pub reason_codes: Option<BTreeMap<String, String>>,
+    /// By input, a second name under which callers may send it. These replace all of the old ones.
+    pub fields: Option<BTreeMap<String, String>>,
     /// Moves the intercept until the mean probability on a dataset is its default rate, or another rate.
     pub calibrate: Option<CalibrateOptions>,
     /// A dataset to measure the new version on, by id or name. By default it is measured on its parent's rows.
@@ -142,6 +144,9 @@ fn change_policy(policy: &mut Policy, predictor: &Predictor, options: &ReviseOpt
     if let Some(codes) = &options.reason_codes {
         policy.reason_codes = reason_codes(predictor, codes)?;
     }
+    if let Some(fields) = &options.fields {
+        policy.fields.clone_from(fields);
+    }
     Ok(())
 }
 
@@ -160,6 +165,9 @@ fn follow_policy(model: &mut Model, options: &ReviseOptions) {
     }
     if let Some(points) = options.points {
         set("points", Some(json!(points)));
+    }
+    if let Some(fields) = &options.fields {
+        set("fields", (!fields.is_empty()).then(|| json!(fields)));
     }
     if let Some(codes) = &options.reason_codes {
         set("reason_codes", (!codes.is_empty()).then(|| json!(codes)));

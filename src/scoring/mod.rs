@@ -19,6 +19,7 @@ mod input;
 mod json_answer;
 mod keys;
 mod logged;
+mod names;
 mod pair;
 mod prediction;
 mod reasons;

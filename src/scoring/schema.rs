@@ -13,7 +13,12 @@ impl Scorer {
         let mut properties = Map::new();
         let mut example = Map::new();
         for (at, input) in self.inputs.iter().enumerate() {
-            properties.insert(input.name.clone(), self.property(input, audience));
+            let mut property = self.property(input, audience);
+            if let Some(name) = &self.second_names[at] {
+                let about = property["description"].as_str().unwrap_or_default();
+                property["description"] = format!("{about} It may also be sent as {name}.").trim_start().into();
+            }
+            properties.insert(input.name.clone(), property);
             example.insert(input.name.clone(), self.example(at, audience));
         }
         let required: Vec<_> = self.inputs.iter().filter(|input| input.is_needed).map(|input| &input.name).collect();

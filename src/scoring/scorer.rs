@@ -50,7 +50,9 @@ pub struct Scorer {
     pub(super) json_keys: Vec<Box<[u8]>>,
     /// Written when the first decision is logged.
     pub(super) logged_inputs: OnceLock<Box<RawValue>>,
-    /// Each input's position, by its folded name.
+    /// By input: the other name under which it may be sent, if it has one.
+    pub(super) second_names: Vec<Option<String>>,
+    /// Each input's position, by each of its folded names.
     pub(super) positions: HashMap<String, usize>,
 }
 

@@ -32,6 +32,7 @@ use crate::base::{Budget, Control, Result, fail};
 use crate::evaluation::Loans;
 use crate::features::{Classes, PlaceholderSearch, Rows, Variable};
 use crate::model::{Fit, Model, Origin, Target};
+use crate::scoring::Scorer;
 use crate::solver::Solution;
 use crate::table::Table;
 use derivation::Derivation;
@@ -83,7 +84,18 @@ pub fn fit(
         fit: Some(describe_fit(*solution, &train.labelled, rows_skipped)),
         ..model.origin
     };
+    add_second_names(&mut model, options)?;
     Ok(model.seal())
+}
+
+/// A column that the fit has left out needs no second name.
+fn add_second_names(model: &mut Model, options: &FitOptions) -> Result<()> {
+    let Some(fields) = &options.fields else { return Ok(()) };
+    let scorer = Scorer::new(model)?;
+    model.policy.fields = fields.clone();
+    model.policy.fields.retain(|input, _| scorer.position(input, &mut String::new()).is_some());
+    Scorer::new(model)?;
+    Ok(())
 }
 
 /// Each row's outcome and weight.

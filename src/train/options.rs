@@ -72,6 +72,8 @@ pub struct FitOptions {
     pub curves: Option<Curves>,
     /// By feature, the lender's own code for it as a reason.
     pub reason_codes: Option<BTreeMap<String, String>>,
+    /// By input, a second name under which callers may send it, such as `bureau.debtRatio`.
+    pub fields: Option<BTreeMap<String, String>>,
     /// Risk grades, from the safest. A prediction gets the first whose `below` its probability is under.
     pub grades: Option<Vec<Grade>>,
     /// The decision is `approve` below this probability, and otherwise `decline`.
@@ -103,6 +105,7 @@ impl FitOptions {
         self.categorical.take_if(|names| names.is_empty());
         self.reference.take_if(|levels| levels.is_empty());
         self.signs.take_if(|signs| signs.is_empty());
+        self.fields.take_if(|names| names.is_empty());
         self.reason_codes.take_if(|codes| codes.is_empty());
         self
     }

@@ -12,6 +12,14 @@ use crate::table::Summary;
 /// Refuses what the datasets' summaries show to be wrong, without reading a row.
 pub fn check(summary: &Summary, validation: Option<&Summary>, options: &FitOptions) -> Result<()> {
     Plan::new(&with_derived_columns(summary, options)?, validation, options)?;
+    let find = summary.finder();
+    if let Some(unknown) = options.fields.iter().flatten().map(|(name, _)| name).find(|name| find(name).is_none()) {
+        fail!(
+            InvalidOptions,
+            "fields: the dataset has no column {}; give the column first, then its second name",
+            quoted(unknown)
+        );
+    }
     if let (Some(validation), Some(filter)) = (validation, options.validation_filter()) {
         Scope::of_summary(validation, &options.derived()).condition(filter)?;
     }

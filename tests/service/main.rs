@@ -5,6 +5,7 @@
 
 mod admission;
 mod agreement;
+mod callers;
 mod commands;
 mod credit;
 mod curves;

@@ -46,6 +46,17 @@ def test_prometheus_reads_the_scrape_configuration(place):
     subprocess.run(check, check=True)
 
 
+def test_the_manifest_that_serves_a_folder_mounts_its_config_map_where_the_server_looks():
+    folder = ROOT / "deploy/folder"
+    deployment, service = yaml.safe_load_all((folder / "scorer.yaml").read_text())
+    assert [kubernetes_validate.validate(each, "1.33", strict=True) for each in (deployment, service)]
+    pod = deployment["spec"]["template"]["spec"]
+    (generated,) = yaml.safe_load((folder / "kustomization.yaml").read_text())["configMapGenerator"]
+    assert {"name": "models", "configMap": {"name": generated["name"]}} in pod["volumes"]
+    mounts = {mount["name"]: mount["mountPath"] for mount in pod["containers"][0]["volumeMounts"]}
+    assert {"name": "LOGITD_MODELS", "value": mounts["models"]} in pod["containers"][0]["env"]
+
+
 def test_alerts_fire_on_a_sick_service_only():
     subprocess.run([program("promtool"), "check", "rules", MONITORING / "alerts.yaml"], check=True)
     subprocess.run([program("promtool"), "test", "rules", ROOT / "tests/system/alerts.yaml"], check=True)

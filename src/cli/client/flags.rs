@@ -56,6 +56,7 @@ fn example(option: &str) -> Option<&'static str> {
         "validation" => Some("holdout=0.2"),
         "signs" => Some("income=negative,arrears=positive"),
         "reference" => Some("housing=own"),
+        "fields" => Some("debt_ratio=bureau.debtRatio"),
         "reason_codes" => Some("income=R07"),
         "points" => Some("base=600,odds=50,pdo=20"),
         "scorecard" => Some("max_bins=6,min_iv=0.05"),

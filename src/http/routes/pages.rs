@@ -45,7 +45,7 @@ pub async fn docs_by_folder() -> Html<&'static str> {
 
 /// The OpenAPI document as `/docs` shows it.
 pub async fn docs_document(visit: Visit) -> Result<impl IntoResponse> {
-    static DOCUMENT: LazyLock<Result<Value>> = LazyLock::new(|| openapi::described().map(|api| json!(api)));
+    static DOCUMENT: LazyLock<Result<Value>> = LazyLock::new(openapi::described);
     let mut document = DOCUMENT.clone()?;
     // The page is at /docs/, and its requests must keep a proxy's prefix.
     document["servers"] = json!([{"url": ".."}]);

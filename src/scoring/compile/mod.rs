@@ -10,7 +10,7 @@ use terms::Estimates;
 
 use super::json_answer::FeatureJson;
 use super::scorer::{MovedMean, ScoredFeature};
-use super::{BandCounter, PairTerm, Scorer, Shape, Term};
+use super::{BandCounter, PairTerm, Scorer, Shape, Term, names};
 use crate::base::threads::give_way;
 use crate::base::{Code, Error, Result, fail, quoted};
 use crate::cell::decimal::Convention;
@@ -64,12 +64,14 @@ impl Scorer {
         for axis in pairs.iter().flat_map(PairTerm::axes) {
             inputs[features[axis.feature].value].is_needed = true;
         }
-        let derived::Values { inputs, derived, positions } = derived::compile(predictor, inputs, &mut features)?;
+        let derived::Values { inputs, derived, mut positions } = derived::compile(predictor, inputs, &mut features)?;
+        let second_names = names::add_second_names(&policy.fields, &inputs, &mut positions)?;
         let score_bands = baseline.map_or(&no_bands, |baseline| &baseline.score);
         let reading = &predictor.reading;
         Ok(Self {
             logged_inputs: Default::default(),
             json_keys: inputs.iter().map(|input| json::spelling(&input.name)).collect(),
+            second_names,
             positions,
             inputs,
             derived,

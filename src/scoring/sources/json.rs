@@ -44,7 +44,25 @@ pub fn score(scorer: &Scorer, body: &[u8], ask: Ask, mut take: impl FnMut(&Predi
     if records.reader.peek().is_some() {
         return Err(syntax_error(text).into());
     }
-    answers.finish()
+    answers.finish().map_err(|mut refusal| {
+        if let Some(record) = first_refused(text, &refusal.error) {
+            scorer.add_hint(&mut refusal.error, record);
+        }
+        refusal
+    })
+}
+
+/// The text of the first record that the error is about.
+#[cold]
+fn first_refused<'a>(text: &'a str, error: &Error) -> Option<&'a str> {
+    let mut reader = Records::new(text).reader;
+    for _ in 0..error.errors.first()?.record? {
+        reader.peek()?;
+        reader.any()?;
+        reader.expect(b',')?;
+    }
+    reader.peek()?;
+    reader.any()
 }
 
 /// The fast reader only knows that the text is wrong. serde_json says where and how.

@@ -10,9 +10,10 @@ mod training;
 use super::Scorer;
 use crate::base::{Result, fail, listed};
 
-/// The column of each of the model's inputs. Only an input that is not needed may have none.
+/// The column of each of the model's inputs, under its own name or else its second one. Only an input that is not
+/// needed may have none.
 fn bind(scorer: &Scorer, find: impl Fn(&str) -> Option<usize>, source: &str) -> Result<Vec<Option<usize>>> {
-    let columns: Vec<_> = scorer.inputs.iter().map(|input| find(&input.name)).collect();
+    let columns: Vec<_> = (0..scorer.inputs.len()).map(|input| scorer.names_of(input).find_map(&find)).collect();
     let absent = absent_inputs(scorer, &columns);
     if !absent.is_empty() {
         fail!(

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lookalike::Lookalikes;
-use crate::base::Result;
+use crate::base::{Error, Result, fail, listed};
 use crate::cell::Policy;
 use crate::cell::decimal::Evidence;
 use crate::cell::number::Units;
@@ -34,7 +34,8 @@ pub struct Survey {
 
 impl Columns {
     pub fn new(scorer: &Scorer, header: &Header, lookalikes: &Lookalikes, surveys_others: bool) -> Result<Self> {
-        let columns = bind(scorer, header.finder(), "the file")?;
+        let columns = bind(scorer, header.finder(), "the file").map_err(|error| with_hint(error, scorer, header))?;
+        refuse_both_names(scorer, header)?;
         let used: foldhash::HashSet<_> = columns.iter().flatten().collect();
         let unused: Vec<_> = (0..header.names.len()).filter(|column| !used.contains(column)).collect();
         let mut misspellings = vec![Vec::new(); columns.len()];
@@ -78,6 +79,25 @@ impl Columns {
             tile.mark_unreadable(row - rows.start);
         }
     }
+}
+
+fn with_hint(mut error: Error, scorer: &Scorer, header: &Header) -> Error {
+    let find = header.finder();
+    let absent = (0..scorer.inputs.len()).filter(|input| scorer.names_of(*input).all(|name| find(name).is_none()));
+    error.detail += &scorer.hint(absent, header.names.iter().map(String::as_str));
+    error
+}
+
+/// As in a record, where the input would be given twice.
+fn refuse_both_names(scorer: &Scorer, header: &Header) -> Result<()> {
+    let find = header.finder();
+    for input in 0..scorer.inputs.len() {
+        let mut columns = scorer.names_of(input).filter_map(&find);
+        if columns.next().zip(columns.next()).is_some_and(|(own, second)| own != second) {
+            fail!(InvalidColumn, "the columns {} are the same input; remove one", listed(scorer.names_of(input)));
+        }
+    }
+    Ok(())
 }
 
 impl InputColumn {

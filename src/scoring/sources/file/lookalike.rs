@@ -32,8 +32,8 @@ impl<'a> Lookalikes<'a> {
     pub fn of(&self, key: &str) -> impl Iterator<Item = usize> {
         let positions = self.positions.get_or_init(|| {
             let mut all = foldhash::HashMap::<_, Vec<_>>::default();
-            for (at, input) in self.scorer.inputs.iter().enumerate() {
-                for variant in variants(&input.name) {
+            for at in 0..self.scorer.inputs.len() {
+                for variant in self.scorer.names_of(at).flat_map(variants) {
                     all.entry(variant).or_default().push(at);
                 }
             }

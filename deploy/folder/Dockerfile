@@ -1,0 +1,3 @@
+FROM logitd
+COPY models /models
+ENV LOGITD_MODELS=/models
