@@ -3,18 +3,29 @@
 use std::sync::Arc;
 
 use super::{Caller, Lane, Role, Service};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, fail};
 use crate::evaluation::{self, Contender, EvaluateOptions, EvaluationRequest};
-use crate::model::{BackTest, Evaluation, Model};
+use crate::model::{BackTest, Evaluation, FEWEST_ROWS_TO_SHOW, Model};
 use crate::registry::Served;
 use crate::store::Page;
 use crate::table::Table;
 
 impl Service {
-    /// A version's kept evaluations, newest first.
+    /// Those that a caller without a key may see.
     pub async fn back_tests(&self, name: &str, version: i64, page: &mut Page) -> Result<Vec<BackTest>> {
+        self.back_tests_for(self.keys.anonymous(), name, version, page).await
+    }
+
+    /// A version's kept evaluations, newest first.
+    pub async fn back_tests_for(
+        &self,
+        caller: &Caller,
+        name: &str,
+        version: i64,
+        page: &mut Page,
+    ) -> Result<Vec<BackTest>> {
         let mut tests = Vec::new();
-        for kept in self.store.evaluations(name, version, page).await? {
+        for kept in self.store.evaluations(name, version, caller.role == Role::Admin, page).await? {
             let evaluation = serde_json::from_value(kept.figures).map_err(Error::internal)?;
             tests.push(BackTest { id: kept.id, created_at: kept.created_at, evaluation });
         }
@@ -28,6 +39,11 @@ impl Service {
         served: Arc<Served>,
         mut options: EvaluateOptions,
     ) -> Result<BackTest> {
+        // Two conditions that differ by one customer would tell of that customer, as would a refusal of one of them.
+        let is_narrowed = options.filter.is_some();
+        if is_narrowed && caller.role < Role::Admin {
+            fail!(Forbidden, "where could single out a customer, so it needs an admin key; use by, or another dataset");
+        }
         let name = served.name.clone();
         let version = served.version;
         let rival = match &options.against {
@@ -36,9 +52,10 @@ impl Service {
         };
         let task = self.admission.task(caller, Lane::Evaluation);
         let place = task.wait_for_place().await?;
-        let dataset = self.store.dataset(&options.dataset).await?;
+        let dataset = self.dataset(caller, &options.dataset).await?;
         let file = self.store.dataset_file(&dataset.id).await?;
         let copies = self.store.copies_of_dataset(&dataset.id).await?;
+        let is_of_outcomes = dataset.outcomes_of.is_some();
         options.dataset = dataset.id;
         let memory = task.memory.clone();
         let control = task.control.clone();
@@ -67,9 +84,18 @@ impl Service {
         if caller.role < Role::Admin {
             return Ok(BackTest { id: String::new(), created_at: String::new(), evaluation });
         }
-        let kept = self.store.add_evaluation(&name, version, &evaluation).await?;
+        let admin_only = is_narrowed || (is_of_outcomes && has_small_groups(&evaluation));
+        let kept = self.store.add_evaluation(&name, version, &evaluation, admin_only).await?;
         Ok(BackTest { id: kept.id, created_at: kept.created_at, evaluation })
     }
+}
+
+/// Whether a grade, or the rows between two of the cut-offs, are too few to hide one customer among them.
+fn has_small_groups(evaluation: &Evaluation) -> bool {
+    let rows = evaluation.metrics.as_ref().map_or(evaluation.rows, |metrics| metrics.rows);
+    let is_small = |rows: f64| rows > 0.0 && rows < FEWEST_ROWS_TO_SHOW as f64;
+    is_small(rows as f64 / (evaluation.cutoffs.len() + 1) as f64)
+        || evaluation.grades.iter().any(|grade| is_small(grade.rows))
 }
 
 fn contender<'a>(served: &'a Served, model: &'a Model) -> Result<Contender<'a>> {

@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::answer::held_until_sent;
 use super::{Caller, Lane, Service, Task};
-use crate::base::{Error, Reservation, Result, parsed_size};
+use crate::base::{Budget, Error, Reservation, Result, parsed_size};
 use crate::model::{Model, Version, check_note};
 use crate::registry::{Entry, Reference, Served, check_alias, check_name};
-use crate::store::{Author, Page, StoredVersion};
+use crate::store::{Author, Deletion, Page, StoredVersion};
 
 /// Something made from models' documents, with the memory that it and a rendering of it take.
 pub struct Document<T> {
@@ -24,6 +24,11 @@ impl<T: Send + 'static> Document<T> {
     pub async fn render(self, write: impl FnOnce(T) -> Result<String> + Send + 'static) -> Result<Bytes> {
         let Self { content, task, memory } = self;
         task.run(move || Ok(held_until_sent(write(content)?.into_bytes(), memory))).await
+    }
+
+    /// For a rendering that needs more memory than the document does.
+    pub fn budget(&self) -> Budget {
+        self.task.memory.clone()
     }
 
     /// Writes it as JSON, after `shape` has made it what the caller is to see.
@@ -130,14 +135,8 @@ impl Service {
         Ok(())
     }
 
-    pub async fn delete_version(&self, caller: &Caller, name: &str, version: i64) -> Result<()> {
-        self.store.delete_version(name, version, caller.actor()).await?;
-        self.follow_change().await;
-        Ok(())
-    }
-
-    pub async fn delete_model(&self, caller: &Caller, name: &str) -> Result<()> {
-        self.store.delete_model(name, caller.actor()).await?;
+    pub async fn delete_versions(&self, caller: &Caller, deletion: Deletion<'_>) -> Result<()> {
+        self.store.delete_versions(deletion, caller.actor().into()).await?;
         self.follow_change().await;
         Ok(())
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::database::{FromRow, Row, args};
 use super::{Page, Store, new_id, timestamp, to_json};
-use crate::base::Result;
+use crate::base::{Result, fail, quoted};
 
 #[derive(Clone, Debug)]
 pub struct KeptEvaluation {
@@ -22,24 +22,52 @@ impl FromRow for KeptEvaluation {
 }
 
 impl Store {
-    pub async fn add_evaluation(&self, name: &str, version: i64, figures: &impl Serialize) -> Result<KeptEvaluation> {
+    /// `admin_only` is for figures that could tell of single customers.
+    pub async fn add_evaluation(
+        &self,
+        name: &str,
+        version: i64,
+        figures: &impl Serialize,
+        admin_only: bool,
+    ) -> Result<KeptEvaluation> {
         let figures = to_json(figures)?;
         let mut tx = self.db().await?.begin().await?;
         tx.require_version(name, version).await?;
-        let insert =
-            "INSERT INTO logitd_evaluations VALUES ($1, $2, $3, {now}, $4, 0) RETURNING id, created_at, figures";
-        let kept = tx.one(insert, args![&new_id(), name, version, &figures]).await?;
+        let insert = "INSERT INTO logitd_evaluations (id, name, version, created_at, figures, admin_only) \
+            VALUES ($1, $2, $3, {now}, $4, $5) RETURNING id, created_at, figures";
+        let kept = tx.one(insert, args![&new_id(), name, version, &figures, i64::from(admin_only)]).await?;
         tx.commit().await?;
         Ok(kept)
     }
 
     /// Newest first.
-    pub async fn evaluations(&self, name: &str, version: i64, page: &mut Page) -> Result<Vec<KeptEvaluation>> {
+    pub async fn evaluations(
+        &self,
+        name: &str,
+        version: i64,
+        for_admin: bool,
+        page: &mut Page,
+    ) -> Result<Vec<KeptEvaluation>> {
         let db = self.db().await?;
         let before = page.before_id();
-        let range = "FROM logitd_evaluations WHERE name = $1 AND version = $2 AND id < $3 ORDER BY id DESC LIMIT $4";
+        let for_admin = i64::from(for_admin);
+        let range = "FROM logitd_evaluations WHERE name = $1 AND version = $2 AND admin_only <= $3 AND id < $4 \
+            ORDER BY id DESC LIMIT $5";
         let sizes = format!("SELECT CAST(octet_length(figures) AS BIGINT) {range}");
-        page.fit_to(db.all(&sizes, args![name, version, &before, page.limit]).await?);
-        db.all(&format!("SELECT id, created_at, figures {range}"), args![name, version, &before, page.limit]).await
+        page.fit_to(db.all(&sizes, args![name, version, for_admin, &before, page.limit]).await?);
+        let figures = format!("SELECT id, created_at, figures {range}");
+        db.all(&figures, args![name, version, for_admin, &before, page.limit]).await
+    }
+
+    /// An id is enough to tell which of the model's versions it is of.
+    pub async fn delete_evaluation(&self, name: &str, id: &str) -> Result<()> {
+        let db = self.db().await?;
+        let delete = "DELETE FROM logitd_evaluations WHERE name = $1 AND id = $2 RETURNING id";
+        if db.deleting(|| async { db.write::<()>(delete, args![name, id]).await }).await?.is_none() {
+            fail!(NotFound, "model {name} has no evaluation {}; see GET /v1/models/{name}/evaluations", quoted(id));
+        }
+        // It can quote a customer whose decisions have been erased.
+        db.checkpoint().await;
+        Ok(())
     }
 }

@@ -160,7 +160,7 @@ impl Store {
 
     pub async fn expire_traffic(&self) -> Result<()> {
         let db = self.db().await?;
-        let expired = self.clock.surely_past(db).await? / MICROSECONDS_A_DAY - KEPT_DAYS;
+        let expired = self.clock.read(db).await? / MICROSECONDS_A_DAY - KEPT_DAYS;
         db.execute("DELETE FROM logitd_traffic WHERE day <= $1", args![expired]).await?;
         db.execute("DELETE FROM logitd_traffic_batches WHERE day <= $1", args![expired]).await
     }

@@ -178,14 +178,6 @@ impl Store {
         .await
     }
 
-    pub async fn delete_version(&self, model: &str, version: i64, actor: Option<&str>) -> Result<()> {
-        self.delete_versions(Deletion { model, version: Some(version), abandons_journals: false }, actor.into()).await
-    }
-
-    pub async fn delete_model(&self, model: &str, actor: Option<&str>) -> Result<()> {
-        self.delete_versions(Deletion { model, version: None, abandons_journals: false }, actor.into()).await
-    }
-
     /// Deletes a version, or a whole model.
     pub async fn delete_versions(&self, deletion: Deletion<'_>, author: Author<'_>) -> Result<()> {
         let db = self.db().await?;

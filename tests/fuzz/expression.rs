@@ -44,6 +44,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     });
     let Ok(model) = Model::import(document.to_string().as_bytes()) else { return };
     let scorer = Scorer::new(&model).unwrap();
-    pmml("m", &model, &scorer).unwrap();
+    pmml("m", &model, &scorer, &Default::default()).unwrap();
     sql(&scorer, &SqlOptions { dialect: Dialect::Postgres, ..SqlOptions::default() }).unwrap();
 });

@@ -8,7 +8,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let again = Model::import(&serde_json::to_vec(&model).unwrap()).unwrap();
     assert_eq!(again.fingerprint, model.fingerprint);
     let scorer = Scorer::new(&model).unwrap();
-    _ = pmml("m", &model, &scorer);
+    _ = pmml("m", &model, &scorer, &Default::default());
     for dialect in [Dialect::Portable, Dialect::Sqlite, Dialect::Spark] {
         _ = sql(&scorer, &SqlOptions { dialect, explain: dialect == Dialect::Spark, ..SqlOptions::default() });
     }

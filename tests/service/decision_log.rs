@@ -263,3 +263,37 @@ fn many_keys_are_erased_at_once() {
     assert_eq!(erase(json!([" 1200 ", "1200", 0])).json(200)["decisions"], 1);
     assert_eq!([0, 1200, 1499].map(|key| items(&decisions(&server, &key.to_string())).len()), [0, 0, 1]);
 }
+
+#[test]
+fn a_read_key_learns_nothing_of_one_customer() {
+    let mut server = logging_with_keys();
+    let batch = (0..30).map(|key| applying(format!("Q-{key}"), json!({"income": 53_117 + key})));
+    server.post(PREDICT, batch.collect()).json(200);
+    let table: String = (0..30).map(|key| format!("Q-{key},{}\n", key % 2)).collect();
+    let later = outcomes(&server, "name=later", format!("id,default\n{table}")).json(201);
+    let book = server.upload(LOANS);
+    let evaluate = |server: &Server, options: Value| server.post("/v1/models/m/evaluate", options);
+    let whole = evaluate(&server, json!({"dataset": book})).json(200);
+    let narrowed = evaluate(&server, json!({"dataset": book, "where": "age > 40"})).json(200);
+    evaluate(&server, json!({"dataset": "later"})).json(200);
+    assert_eq!(items(&server.get("/v1/models/m/evaluations")["items"]).len(), 3);
+
+    server.key = Some(READ.into());
+    assert_eq!(pluck(&server.get("/v1/models/m/evaluations")["items"], "id"), json!([whole["id"]]));
+    assert_eq!(server.get("/v1/datasets/later")["rows"], 30);
+    let dataset_page = format!("/datasets/{}", text(&later["id"]));
+    for page in ["/v1/datasets", "/v1/datasets/later", "/datasets", &dataset_page, "/models/m/back-tests"] {
+        let shown = server.call("GET", page, "").text();
+        assert!(
+            ["Q-1", "53117", "53,117", text(&later["sha256"])].iter().all(|secret| !shown.contains(secret)),
+            "{page}"
+        );
+    }
+    evaluate(&server, json!({"dataset": "later"})).problem(403, "forbidden", "outcomes");
+    evaluate(&server, json!({"dataset": book, "where": "age > 40"})).problem(403, "forbidden", "where");
+
+    server.key = Some(ADMIN.into());
+    let path = format!("/v1/models/m/evaluations/{}", text(&narrowed["id"]));
+    server.call("DELETE", &path, "").json(204);
+    server.call("DELETE", &path, "").problem(404, "not_found", "no evaluation");
+}

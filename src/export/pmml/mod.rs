@@ -10,12 +10,12 @@ use print::{Printer, constant};
 use super::lower::{Wanted, lower};
 use super::program::Definition;
 use super::{Program, digits};
-use crate::base::Result;
+use crate::base::{Budget, Result};
 use crate::cell::fold;
 use crate::model::Model;
 use crate::scoring::Scorer;
 
-pub fn pmml(title: &str, model: &Model, scorer: &Scorer) -> Result<String> {
+pub fn pmml(title: &str, model: &Model, scorer: &Scorer, memory: &Budget) -> Result<String> {
     let program = lower(scorer, Wanted::Probability);
     program.require_writable("XML", is_forbidden)?;
     let mut names = Names { taken: scorer.inputs.iter().map(|input| (fold(&input.name), 1)).collect() };
@@ -49,7 +49,7 @@ pub fn pmml(title: &str, model: &Model, scorer: &Scorer) -> Result<String> {
         .with("normalizationMethod", "logit")
         .child(Element::new("MiningSchema").children(inputs).child(target_field))
         .child(Element::new("Output").child(output))
-        .child(transformations(&program, &variables, &mut names))
+        .child(Element::new("LocalTransformations").streamed())
         .child(table(program.base, "1").children(predictors))
         .child(table(0.0, "0"));
     Element::new("PMML")
@@ -58,7 +58,7 @@ pub fn pmml(title: &str, model: &Model, scorer: &Scorer) -> Result<String> {
         .child(Element::new("Header").with("description", description).child(application))
         .child(dictionary(&program, &target))
         .child(regression)
-        .to_document()
+        .to_document(derived_fields(&program, &variables, &mut names), memory)
 }
 
 fn is_forbidden(c: char) -> bool {
@@ -108,7 +108,8 @@ fn dictionary(program: &Program, target: &str) -> Element {
         .child(typed("DataField", target, Type::String).children(classes))
 }
 
-fn transformations(program: &Program, variables: &[String], names: &mut Names) -> Element {
+/// As elements, a long formula's fields would take many times the memory of their text, so they are made one by one.
+fn derived_fields(program: &Program, variables: &[String], names: &mut Names) -> impl Iterator<Item = Element> {
     let mut fields = Vec::new();
     // The field that each column's cells are read from.
     let mut sources = Vec::new();
@@ -123,7 +124,8 @@ fn transformations(program: &Program, variables: &[String], names: &mut Names) -
     }
     let printer = Printer { names: variables };
     let needed = program.needed_for(&program.contributions);
-    for (at, variable) in program.variables.iter().enumerate().filter(|(at, _)| needed[*at]) {
+    let used = program.variables.iter().enumerate().filter(move |(at, _)| needed[*at]);
+    fields.into_iter().chain(used.map(move |(at, variable)| {
         let expression = match &variable.definition {
             Definition::Cell(column) => cells::value(&program.columns[*column].kind, &sources[*column]),
             Definition::IsMissing(column) => {
@@ -132,7 +134,6 @@ fn transformations(program: &Program, variables: &[String], names: &mut Names) -
             Definition::HasPercentSign(_) => constant(0.0),
             Definition::Formula(expr) => printer.number(expr),
         };
-        fields.push(typed("DerivedField", &variables[at], Type::Double).child(expression));
-    }
-    Element::new("LocalTransformations").children(fields)
+        typed("DerivedField", &variables[at], Type::Double).child(expression)
+    }))
 }

@@ -109,6 +109,7 @@ pub async fn export(
         }
         Format::Sql => {
             let model = service.scoring_model(caller, served)?;
+            let _formulas = export::reserve_for_formulas(model.content.scorer()?, &model.budget())?;
             model.render(move |served| export::sql(served.scorer()?, &options)).await?
         }
         Format::Csv => {
@@ -117,7 +118,11 @@ pub async fn export(
         }
         Format::Pmml => {
             let model = service.scoring_model(caller, served)?;
-            model.render(|served| export::pmml(&served.title(), &served.model()?, served.scorer()?)).await?
+            let memory = model.budget();
+            let _formulas = export::reserve_for_formulas(model.content.scorer()?, &memory)?;
+            model
+                .render(move |served| export::pmml(&served.title(), &served.model()?, served.scorer()?, &memory))
+                .await?
         }
     };
     let headers = [(CONTENT_TYPE, format.content_type()), (X_CONTENT_TYPE_OPTIONS, "nosniff")];

@@ -78,6 +78,7 @@ pub fn documented() -> Vec<PathHandlers> {
         routes!(models::history),
         routes!(monitoring::evaluate),
         routes!(monitoring::list_evaluations),
+        routes!(monitoring::delete_evaluation),
         routes!(monitoring::drift),
         routes!(revisions::revise),
         routes!(decisions::set_log, decisions::show_log, decisions::delete_log),

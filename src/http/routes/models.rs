@@ -13,7 +13,7 @@ use crate::http::extract::{List, Options, Paging, Path, Query};
 use crate::model::Version;
 use crate::registry::{Reference, Selector, check_name};
 use crate::service::{Caller, ModelSummary};
-use crate::store::Event;
+use crate::store::{Deletion, Event};
 
 /// List models
 #[utoipa::path(get, path = "/v1/models", tag = "Registry", params(Paging), responses((status = 200, description = "By name.", body = List<ModelSummary>)))]
@@ -58,28 +58,31 @@ pub struct Deleting {
     /// Needed to delete a whole model.
     #[param(required = false)]
     all: bool,
+    /// Does not wait for replicas that are down. Give it only if their data dirs are lost, with any decisions in them.
+    #[param(required = false)]
+    abandon_journals: bool,
 }
 
 /// Delete a version or a model
 ///
-/// A version that an alias points at is a 409. Version numbers are never used again, and the history stays.
+/// A version that has an alias or logged decisions is a 409. Version numbers are never used again, and the history stays.
 #[utoipa::path(delete, path = "/v1/models/{model}", tag = "Registry",
     params(("model" = String, Path, description = "`name@3` for one version, or a name with `all=true`."), Deleting),
     responses((status = 204, description = "Deleted.")))]
 pub async fn delete_model(
     State(service): ServiceState,
     Path(text): Path<String>,
-    Query(Deleting { all }): Query<Deleting>,
+    Query(Deleting { all, abandon_journals }): Query<Deleting>,
     caller: &'static Caller,
 ) -> Result<StatusCode> {
     let Reference { name, selector } = Reference::parse(&text)?;
-    match selector {
-        Selector::Version(version) if !all => service.delete_version(caller, name, version).await?,
+    let version = match selector {
+        Selector::Version(version) if !all => Some(version),
         _ if name != text => fail!(
             MalformedRequest,
             "delete one version by its number, as {name}@3, or the whole model as {name}?all=true"
         ),
-        _ if all => service.delete_model(caller, name).await?,
+        _ if all => None,
         _ => {
             service.registry.current().await?.entry(name)?;
             fail!(
@@ -87,7 +90,8 @@ pub async fn delete_model(
                 "this would delete every version of {name}; add ?all=true, or name one version, as {name}@3"
             )
         }
-    }
+    };
+    service.delete_versions(caller, Deletion { model: name, version, abandons_journals: abandon_journals }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

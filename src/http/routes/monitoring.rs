@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -32,7 +33,7 @@ fn about<T>(served: &Served, figures: T) -> Json<About<T>> {
 
 /// Evaluate on a dataset
 ///
-/// Values that training did not have score as `average`, and are counted. The answer is kept, unless a read key asked for it.
+/// Values that training did not have score as `average`, and are counted. Only an admin key may give `where`, and only its answers are kept.
 #[utoipa::path(post, path = "/v1/models/{model}/evaluate", tag = "Monitoring", params(AnyVersion), request_body = EvaluateOptions,
     responses((status = 200, description = "Metrics and back-tests where the dataset has the target, and drift in any case.", body = About<BackTest>)))]
 pub async fn evaluate(
@@ -47,19 +48,33 @@ pub async fn evaluate(
 }
 
 /// List a version's evaluations
+///
+/// Only an admin key sees those that could tell of single customers: any with `where`, and any of few logged outcomes.
 #[utoipa::path(get, path = "/v1/models/{model}/evaluations", tag = "Monitoring", params(AnyVersion, Paging),
     responses((status = 200, description = "Newest first.", body = List<About<BackTest>>)))]
 pub async fn list_evaluations(
     State(service): ServiceState,
+    caller: &'static Caller,
     Path(reference): Path<String>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<List<About<BackTest>>>> {
     let reference = Reference::parse(&reference)?;
     let version = service.resolve(reference).await?;
     let mut page = paging.page()?;
-    let kept = service.back_tests(reference.name, version, &mut page).await?;
+    let kept = service.back_tests_for(caller, reference.name, version, &mut page).await?;
     let items = kept.into_iter().map(|figures| About { model: reference.name.into(), version, figures });
     Ok(Json(List::new(items.collect(), &page, |each| each.figures.id.clone())))
+}
+
+/// Delete a kept evaluation
+#[utoipa::path(delete, path = "/v1/models/{model}/evaluations/{id}", tag = "Monitoring", params(AnyVersion, ("id" = String, Path)),
+    responses((status = 204, description = "Deleted.")))]
+pub async fn delete_evaluation(
+    State(service): ServiceState,
+    Path((reference, id)): Path<(String, String)>,
+) -> Result<StatusCode> {
+    service.store.delete_evaluation(Reference::parse(&reference)?.name, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
