@@ -32,7 +32,7 @@ def main() -> None:
     every += [curves.curves, curves.scorecards]
     every += [modelling.steps, modelling.richer_records]
     every += [scale.parts, scale.mllib]
-    every += [decisions.logged_scoring, decisions.kept_decisions]
+    every += [decisions.logged_scoring, decisions.kept_decisions, decisions.erasures]
     every += [callers.folder, callers.python_package]
     cases = {case.__name__: case for case in every}
     parser = argparse.ArgumentParser(description=__doc__)
