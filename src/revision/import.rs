@@ -51,6 +51,9 @@ pub struct ImportOptions {
     /// Whether the new version goes live. By default only a model's first does.
     #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     pub promote: Option<bool>,
+    /// With `promote`: it goes live even if it needs an input that the live version does not, or lacks one of its outputs.
+    #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    pub breaking: Option<bool>,
 }
 
 impl ImportOptions {

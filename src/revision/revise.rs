@@ -47,6 +47,8 @@ pub struct ReviseOptions {
     pub note: Option<String>,
     /// Whether the new version goes live. By default it does not.
     pub promote: Option<bool>,
+    /// With `promote`: it goes live even if it needs an input that the live version does not, or lacks one of its outputs.
+    pub breaking: Option<bool>,
 }
 
 /// Tells a null from a key that is left out.

@@ -82,6 +82,9 @@ pub struct FitOptions {
     pub note: Option<String>,
     /// Whether the new version goes live. By default a model's first fit does, if it converged and shows no leak.
     pub promote: Option<bool>,
+    /// With `promote`: it goes live even if it needs an input that the live version does not, or lacks one of its outputs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub breaking: Option<bool>,
 }
 
 impl FitOptions {
@@ -119,7 +122,7 @@ impl FitOptions {
             }
         }
         let Ok(Value::Object(mut options)) = serde_json::to_value(self) else { return Map::new() };
-        options.retain(|key, _| key != "dataset" && key != "target");
+        options.retain(|key, _| !matches!(key.as_str(), "dataset" | "target" | "breaking"));
         prune(&mut options);
         options
     }
