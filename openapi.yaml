@@ -4921,6 +4921,13 @@ components:
             format: int64
           propertyNames:
             type: string
+    NameCase:
+      type: string
+      description: The letter case in which a table has its names.
+      enum:
+      - exact
+      - lower
+      - upper
     NumberPoint:
       allOf:
       - $ref: '#/components/schemas/CurvePoint'

@@ -78,8 +78,9 @@ fn is_from_another_page(headers: &HeaderMap) -> bool {
     if let Some(site) = headers.get("sec-fetch-site") {
         return site != "same-origin";
     }
-    let host = headers.get(HOST).map_or(&[][..], HeaderValue::as_bytes);
-    headers.get(ORIGIN).is_some_and(|origin| !is_origin_of(origin.as_bytes(), host))
+    // Another site's page cannot set either header.
+    let mut hosts = ["host", "x-forwarded-host"].into_iter().filter_map(|name| headers.get(name));
+    headers.get(ORIGIN).is_some_and(|origin| !hosts.any(|host| is_origin_of(origin.as_bytes(), host.as_bytes())))
 }
 
 fn bearer_token(authorization: &HeaderValue) -> Option<&[u8]> {
@@ -91,10 +92,19 @@ fn bearer_token(authorization: &HeaderValue) -> Option<&[u8]> {
 /// Any page in a browser can send requests to loopback, from its own origin or by pointing its host name there.
 fn refuse_web_pages(keys: &Keys, headers: &HeaderMap) -> Result<()> {
     let host = headers.get(HOST).map(HeaderValue::as_bytes);
-    if let Some(origin) = headers.get(ORIGIN)
-        && !host.is_some_and(|host| is_origin_of(origin.as_bytes(), host))
-    {
-        fail!(Forbidden, "a server without keys refuses requests from other web pages; start it with --admin-key");
+    if let Some(origin) = headers.get(ORIGIN) {
+        // Only with --no-auth is there meant to be a proxy, which may change the host name.
+        let is_own_page = if keys.allow_any_host() {
+            !is_from_another_page(headers)
+        } else {
+            host.is_some_and(|host| is_origin_of(origin.as_bytes(), host))
+        };
+        if !is_own_page {
+            fail!(
+                Forbidden,
+                "a server without keys refuses requests from other web pages; start it with --admin-key. Behind a proxy, give --no-auth and have the proxy pass on Host or X-Forwarded-Host"
+            );
+        }
     }
     if !keys.allow_any_host() && !host.is_none_or(is_loopback) {
         fail!(

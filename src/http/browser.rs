@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use axum::body::Body;
 use axum::http::header::{
-    ACCEPT, CACHE_CONTROL, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, LOCATION, ORIGIN,
+    ACCEPT, CACHE_CONTROL, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, LOCATION,
     X_CONTENT_TYPE_OPTIONS,
 };
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
@@ -37,8 +37,9 @@ pub fn session_cookie(token: Option<&str>, request: &HeaderMap) -> String {
     let seconds = if token.is_some() { SESSION_LENGTH.as_secs() } else { 0 };
     // With no Path, the cookie belongs to the folder of /sign-in, which has a proxy's prefix if there is one.
     let mut cookie = format!("{COOKIE_NAME}={}; Max-Age={seconds}; HttpOnly; SameSite=Lax", token.unwrap_or_default());
-    // TLS ends at a proxy, so only the browser can say that it is used.
-    if request.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://")) {
+    // TLS ends at a proxy, so only that or the browser can say that it is used.
+    let says_https = |header: &str| request.get(header).is_some_and(|value| value.as_bytes().starts_with(b"https"));
+    if says_https("origin") || says_https("x-forwarded-proto") {
         cookie.push_str("; Secure");
     }
     cookie

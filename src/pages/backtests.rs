@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 
 use askama::Template;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::model::{Subject, revise};
 use super::{Reply, Visit, as_options, datasets, show_with, typed};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, fail, quoted};
 use crate::cell::fold;
 use crate::model::{BackTest, Evaluation};
 use crate::report::figures::time;
@@ -21,10 +21,12 @@ use crate::table::ColumnType;
 /// The back-tests, and the datasets, that the page offers.
 const LATEST: i64 = 50;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct BackTestForm {
     dataset: String,
+    /// Empty for the model's own target.
+    target: String,
     by: String,
     period: String,
     against: String,
@@ -40,6 +42,10 @@ struct BackTestsPage<'a> {
     shown: Option<&'a Evaluation>,
     /// Those that this version can score.
     datasets: Vec<Dataset>,
+    /// The column that the version was fitted to predict.
+    own_target: Option<&'a str>,
+    /// The versions that it can be compared with.
+    rivals: Vec<String>,
     form: &'a BackTestForm,
     problem: Option<&'a Error>,
 }
@@ -58,16 +64,19 @@ pub(super) async fn kept(visit: &Visit, subject: &Subject) -> Result<Vec<BackTes
     visit.service.back_tests(&subject.name, subject.number, &mut Page { after: None, limit: LATEST }).await
 }
 
-pub async fn page(visit: &Visit, reference: &str, id: Option<String>) -> Result<Reply> {
+pub async fn page(visit: &Visit, reference: &str, id: Option<String>, form: BackTestForm) -> Result<Reply> {
     let subject = Subject::find(visit, reference).await?;
-    show(visit, &subject, &BackTestForm::default(), Detail::Kept(id)).await
+    show(visit, &subject, &form, Detail::Kept(id)).await
 }
 
 pub async fn run(visit: &Visit, reference: &str, form: BackTestForm) -> Result<Reply> {
     let subject = Subject::find(visit, reference).await?;
     match evaluate(visit, &subject, &form).await {
         // It was kept, and reloading the page must not run it again.
-        Ok(_) if visit.may_change() => Ok(visit.redirect(&format!("models/{}/back-tests", subject.title()))),
+        Ok(_) if visit.may_change() => {
+            let choices = serde_html_form::to_string(&form).map_err(Error::internal)?;
+            Ok(visit.redirect(&format!("models/{}/back-tests?{choices}", subject.title())))
+        }
         Ok(evaluation) => show(visit, &subject, &form, Detail::JustRun(Box::new(evaluation))).await,
         Err(error) => show(visit, &subject, &form, Detail::Failed(error)).await,
     }
@@ -76,16 +85,41 @@ pub async fn run(visit: &Visit, reference: &str, form: BackTestForm) -> Result<R
 async fn evaluate(visit: &Visit, subject: &Subject, form: &BackTestForm) -> Result<Evaluation> {
     let options = as_options(&json!({
         "dataset": form.dataset,
+        "target": typed(&form.target),
         "by": typed(&form.by),
         "period": typed(&form.period),
         "against": typed(&form.against),
     }))?;
+    if form.target.is_empty() {
+        require_own_target(visit, subject, &form.dataset).await?;
+    }
     let served = visit.service.find(visit.caller, &subject.title()).await?;
     Ok(visit.service.evaluate(visit.caller, served, options).await?.evaluation)
 }
 
+/// Without outcomes the service would measure only drift, and keep that as a back-test.
+async fn require_own_target(visit: &Visit, subject: &Subject, dataset: &str) -> Result<()> {
+    let document = visit.service.version(visit.caller, subject.reference()).await?;
+    let model = &document.content.model;
+    let Some(target) = &model.origin.target else {
+        fail!(InvalidTarget, "this version was fitted elsewhere; choose the column that shows the defaults");
+    };
+    let is_derived = model.predictor.derived.iter().any(|field| fold(&field.name) == fold(&target.column));
+    let dataset = visit.service.dataset(visit.caller, dataset).await?;
+    if !is_derived && dataset.summary.finder()(&target.column).is_none() {
+        fail!(
+            InvalidTarget,
+            "the dataset has no column {}; choose the one that shows the defaults",
+            quoted(&target.column)
+        );
+    }
+    Ok(())
+}
+
 #[derive(Deserialize)]
 pub struct RecalibrateForm {
+    #[serde(default)]
+    target: String,
     dataset: String,
     #[serde(default)]
     note: String,
@@ -93,7 +127,8 @@ pub struct RecalibrateForm {
 
 pub async fn recalibrate(visit: &Visit, reference: &str, form: RecalibrateForm) -> Result<Reply> {
     let subject = Subject::find(visit, reference).await?;
-    let options = json!({"calibrate": {"dataset": form.dataset}, "note": typed(&form.note)});
+    let options =
+        json!({"calibrate": {"dataset": form.dataset}, "target": typed(&form.target), "note": typed(&form.note)});
     revise(visit, &subject, as_options(&options)?).await
 }
 
@@ -125,7 +160,15 @@ async fn show(visit: &Visit, subject: &Subject, form: &BackTestForm, detail: Det
             None
         }
     };
-    show_with(&BackTestsPage { visit, subject, kept: &kept, shown, datasets, form, problem }, problem)
+    let document = visit.service.version(visit.caller, subject.reference()).await?;
+    let own_target = document.content.model.origin.target.as_ref().map(|target| target.column.as_str());
+    let others = subject.versions.iter().filter(|version| **version != subject.number);
+    let mut rivals: Vec<_> = others.map(|version| format!("{}@{version}", subject.name)).collect();
+    rivals.extend(visit.service.live_models().into_iter().filter(|name| *name != subject.name));
+    show_with(
+        &BackTestsPage { visit, subject, kept: &kept, shown, datasets, own_target, rivals, form, problem },
+        problem,
+    )
 }
 
 impl BackTestsPage<'_> {
@@ -143,6 +186,13 @@ impl BackTestsPage<'_> {
         let columns = self.datasets.iter().flat_map(|dataset| &dataset.summary.columns);
         let suitable = columns.filter(|column| column.kind == ColumnType::Date || column.values.is_some());
         suitable.map(|column| column.name.as_str()).collect()
+    }
+
+    /// The columns with a few values, other than the version's own target.
+    fn outcome_columns(&self) -> BTreeSet<&str> {
+        let columns = self.datasets.iter().flat_map(|dataset| &dataset.summary.columns);
+        let suitable = columns.filter(|column| column.kind != ColumnType::Date && column.values.is_some());
+        suitable.map(|column| column.name.as_str()).filter(|name| Some(*name) != self.own_target).collect()
     }
 
     /// The dataset must have outcomes, and must not have been deleted since.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::model::{Subject, revise};
 use super::{Reply, Visit, show_with, typed};
 use crate::base::{Error, Result, fail};
-use crate::model::{CutoffPoint, Grade, Model};
+use crate::model::{CutoffPoint, Grade, Model, check_policy};
 use crate::report::chart::{Chart, Pick};
 use crate::report::cutoffs;
 use crate::report::figures::{exact_percent, maybe_percent, percent, rounded};
@@ -14,8 +14,8 @@ use crate::report::table::Table;
 use crate::report::tiles::Tile;
 use crate::revision::ReviseOptions;
 
-/// The empty rows that the form offers for more grades.
-const SPARE_GRADES: usize = 4;
+/// The empty rows that the form has at first, and gains when more are asked for.
+const SPARE_GRADES: usize = 5;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -27,6 +27,8 @@ pub struct CutoffForm {
     /// Each row's bound, in percent.
     below: Vec<String>,
     note: String,
+    /// Set by the button that adds rows.
+    more_rows: bool,
 }
 
 /// One row of the form's grades, as it is typed.
@@ -56,6 +58,18 @@ impl CutoffForm {
     fn grade_rows(&self) -> Vec<GradeRow> {
         let rows = self.grade.iter().zip(&self.below);
         rows.map(|(name, below)| GradeRow { name: name.clone(), below: below.clone() }).collect()
+    }
+
+    /// Grades that are still being typed are not wrong yet.
+    fn problem(&self) -> Option<Error> {
+        if self.more_rows {
+            return self.cutoff().err();
+        }
+        self.options().and_then(|options| check_policy(&options.grades.unwrap_or_default(), None)).err()
+    }
+
+    fn has_grades(&self) -> bool {
+        self.more_rows || self.grade.iter().any(|name| !name.is_empty())
     }
 
     fn options(&self) -> Result<ReviseOptions> {
@@ -93,7 +107,7 @@ struct CutoffPage<'a> {
 
 pub async fn page(visit: &Visit, reference: &str, form: CutoffForm) -> Result<Reply> {
     let subject = Subject::find(visit, reference).await?;
-    show(visit, &subject, &form, form.cutoff().err()).await
+    show(visit, &subject, &form, form.problem()).await
 }
 
 pub async fn save(visit: &Visit, reference: &str, form: CutoffForm) -> Result<Reply> {
@@ -137,12 +151,14 @@ impl CutoffPage<'_> {
     }
 
     fn grade_rows(&self) -> Vec<GradeRow> {
-        if !self.form.grade.is_empty() {
-            return self.form.grade_rows();
-        }
         let as_row = |grade: &Grade| GradeRow { name: grade.name.clone(), below: as_typed(grade.below) };
         let mut rows: Vec<_> = self.model.policy.grades.iter().map(as_row).collect();
-        rows.resize(rows.len() + SPARE_GRADES, GradeRow::default());
+        if !self.form.grade.is_empty() {
+            rows = self.form.grade_rows();
+        }
+        if self.form.grade.is_empty() || self.form.more_rows {
+            rows.resize(rows.len() + SPARE_GRADES, GradeRow::default());
+        }
         rows
     }
 

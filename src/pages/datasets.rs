@@ -1,5 +1,8 @@
 //! The list of datasets, and the upload of a file.
 
+use std::collections::HashMap;
+use std::str::FromStr;
+
 use askama::Template;
 use serde::Deserialize;
 
@@ -7,6 +10,7 @@ use super::{Reply, Visit, show, show_with, typed};
 use crate::base::{Error, Result, fail};
 use crate::report::figures::{count, time};
 use crate::report::table::{Cell, Table, cells};
+use crate::revision::ImportOptions;
 use crate::store::{Dataset, Page};
 use crate::table::ReadOptions;
 
@@ -57,54 +61,86 @@ pub async fn list(visit: &Visit, after: Option<String>) -> Result<Reply> {
     show(&Datasets { visit, datasets: DatasetList::load(visit, after, DATASETS_ON_A_PAGE).await? })
 }
 
-/// The fields that come before the file. Each may be empty.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct UploadForm {
-    name: String,
-    encoding: String,
-    delimiter: String,
-    escape: String,
-    decimal: String,
-    header_line: String,
-    sheet: String,
-    missing: String,
-    text: String,
-    number: String,
-    /// A model, if the file has outcomes to join to its logged records.
-    outcomes_of: String,
+/// An override of how a file is read.
+pub struct ReadingField {
+    /// As the API spells it.
+    pub name: &'static str,
+    pub label: &'static str,
+    example: &'static str,
 }
 
-fn listed(text: &str) -> Vec<String> {
-    text.split(',').filter_map(typed).collect()
-}
+pub const READING_FIELDS: [ReadingField; 9] = [
+    ReadingField { name: "encoding", label: "Encoding", example: "gbk" },
+    ReadingField { name: "delimiter", label: "Delimiter", example: "semicolon" },
+    ReadingField { name: "escape", label: "Escape of quotes", example: "backslash" },
+    ReadingField { name: "decimal", label: "Decimal mark", example: "comma" },
+    ReadingField { name: "header_line", label: "Line of the column names", example: "1" },
+    ReadingField { name: "sheet", label: "Sheet", example: "Loans" },
+    ReadingField { name: "missing", label: "Values that mean missing", example: "?, unknown" },
+    ReadingField { name: "text", label: "Columns to read as text", example: "branch, postcode" },
+    ReadingField { name: "number", label: "Columns to read as numbers", example: "period" },
+];
+
+/// The fields that come before the file, by name. Each may be empty or absent.
+#[derive(Default, Deserialize)]
+pub struct UploadForm(HashMap<String, String>);
 
 impl UploadForm {
-    pub fn name(&self) -> Option<String> {
-        typed(&self.name)
+    fn text(&self, field: &str) -> &str {
+        self.0.get(field).map_or("", String::as_str)
     }
 
+    fn listed(&self, field: &str) -> Vec<String> {
+        self.text(field).split(',').filter_map(typed).collect()
+    }
+
+    fn number<T: FromStr>(&self, field: &str, label: &str) -> Result<Option<T>> {
+        match typed(self.text(field)).map(|text| text.parse()).transpose() {
+            Ok(number) => Ok(number),
+            Err(_) => fail!(MalformedRequest, "{label} must be a number"),
+        }
+    }
+
+    /// The dataset's or, for a table of points, the model's.
+    pub fn name(&self) -> Option<String> {
+        typed(self.text("name"))
+    }
+
+    /// A model, if the file has outcomes to join to its logged records.
     pub fn outcomes_of(&self) -> Option<String> {
-        typed(&self.outcomes_of)
+        typed(self.text("outcomes_of"))
+    }
+
+    pub fn is_for_points(&self) -> bool {
+        self.text("points") == "true"
     }
 
     pub fn read_options(&self) -> Result<ReadOptions> {
-        let Ok(header_line) = typed(&self.header_line).map(|line| line.parse()).transpose() else {
-            fail!(MalformedRequest, "header_line must be a whole number");
-        };
         let options = ReadOptions {
-            encoding: typed(&self.encoding),
-            delimiter: typed(&self.delimiter),
-            escape: typed(&self.escape),
-            decimal: typed(&self.decimal),
-            header_line,
-            sheet: typed(&self.sheet),
-            missing: listed(&self.missing),
-            text: listed(&self.text),
-            number: listed(&self.number),
+            encoding: typed(self.text("encoding")),
+            delimiter: typed(self.text("delimiter")),
+            escape: typed(self.text("escape")),
+            decimal: typed(self.text("decimal")),
+            header_line: self.number("header_line", "the line of the column names")?,
+            sheet: typed(self.text("sheet")),
+            missing: self.listed("missing"),
+            text: self.listed("text"),
+            number: self.listed("number"),
         };
         options.check()?;
         Ok(options)
+    }
+
+    pub fn import_options(&self) -> Result<ImportOptions> {
+        Ok(ImportOptions {
+            dataset: typed(self.text("dataset")),
+            target: typed(self.text("target")),
+            base: self.number("base", "the score")?,
+            odds: self.number("odds", "the odds")?,
+            pdo: self.number("pdo", "the points that double the odds")?,
+            note: typed(self.text("note")),
+            ..ImportOptions::default()
+        })
     }
 }
 
@@ -113,18 +149,17 @@ impl UploadForm {
 struct Upload<'a> {
     visit: &'a Visit,
     form: &'a UploadForm,
+    /// Those on which a table of points could be measured.
+    datasets: Vec<Dataset>,
     problem: Option<&'a Error>,
 }
 
-pub fn upload_form(visit: &Visit, outcomes_of: Option<String>) -> Result<Reply> {
-    let form = UploadForm { outcomes_of: outcomes_of.unwrap_or_default(), ..UploadForm::default() };
-    show(&Upload { visit, form: &form, problem: None })
-}
-
-/// Goes on to the new dataset, or shows the form again with the reason why the file was refused.
-pub fn uploaded(visit: &Visit, form: &UploadForm, outcome: Result<Dataset>) -> Result<Reply> {
-    match outcome {
-        Ok(dataset) => Ok(visit.redirect(&format!("datasets/{}", dataset.id))),
-        Err(error) => show_with(&Upload { visit, form, problem: Some(&error) }, Some(&error)),
+/// `problem` is why a file was refused.
+pub async fn upload_form(visit: &Visit, form: &UploadForm, problem: Option<&Error>) -> Result<Reply> {
+    let mut datasets = Vec::new();
+    if form.is_for_points() {
+        datasets =
+            visit.service.datasets(visit.caller, &mut Page { after: None, limit: DATASETS_ON_A_PAGE as i64 }).await?;
     }
+    show_with(&Upload { visit, form, datasets, problem }, problem)
 }

@@ -3,13 +3,16 @@
 use askama::Template;
 use serde::Deserialize;
 
+use super::advice::in_page_words;
 use super::jobs::JobList;
+use super::model::verdict_on;
 use super::{Reply, Visit, datasets, notices, show};
 use crate::base::Result;
 use crate::model::Drift;
 use crate::registry::{Reference, check_name};
 use crate::report::figures::{api_words, whole};
 use crate::report::performance::fairest_sample;
+use crate::report::verdict::Verdict;
 use crate::report::{drift, facts, verdict};
 use crate::service::{ModelSummary, Role, USUAL_DRIFT_DAYS};
 use crate::store::Page;
@@ -65,7 +68,7 @@ pub async fn page(visit: &Visit, query: HomeQuery) -> Result<Reply> {
         let mut card = Card { name: summary.name.clone(), live: summary.live, ..Card::default() };
         // A model that cannot be read says so on its card, and does not hide the others.
         if let Err(error) = card.fill_in(visit, &summary).await {
-            card.about = error.detail;
+            card.about = in_page_words(&error.detail);
         }
         models.push(card);
     }
@@ -85,6 +88,7 @@ struct Card {
     live: Option<i64>,
     /// The live version's kind and AUC.
     about: String,
+    verdict: Option<Verdict>,
     drift: Option<Drift>,
     waiting: Option<Waiting>,
 }
@@ -105,6 +109,7 @@ impl Card {
             if let Some(sample) = fairest_sample(model) {
                 self.about += &format!(", {} AUC {:.3}", sample.name.to_lowercase(), sample.metrics.auc);
             }
+            self.verdict = Some(verdict_on(model));
             self.drift = service.recent_drift(caller, &summary.name, USUAL_DRIFT_DAYS).await?;
         }
         if summary.live != Some(summary.newest) {

@@ -3,6 +3,7 @@
 use askama::Template;
 use serde::{Deserialize, Serialize};
 
+use super::advice::in_page_words;
 use super::{Reply, Visit, show};
 use crate::base::{Error, Progress, Result, counted};
 use crate::model::Version;
@@ -34,17 +35,23 @@ impl JobList {
                 Some(version) => format!("{}@{version}", job.model),
                 None => job.model.clone(),
             };
-            let state = Cell { remark: remark(job), ..Cell::badge(api_name(&job.state), tone(job)) };
+            let state = Cell { remark: remark(job), ..Cell::badge(state(job), tone(job)) };
             table.row(cells![Cell::link(model, format!("jobs/{}", job.id)), state, time(&job.created_at)]);
         }
         Ok(Self { table, more, has_unfinished: jobs.iter().any(|job| !job.has_ended()) })
     }
 }
 
+fn state(job: &Job) -> String {
+    if job.held_back.is_some() { "held back".into() } else { api_name(&job.state) }
+}
+
 fn tone(job: &Job) -> Tone {
     match job.state {
         JobState::Queued | JobState::Cancelled => Tone::Plain,
         JobState::Running => Tone::Watch,
+        JobState::Succeeded if job.held_back.is_some() => Tone::Bad,
+        JobState::Succeeded if !job.warnings.is_empty() => Tone::Watch,
         JobState::Succeeded => Tone::Good,
         JobState::Failed => Tone::Bad,
     }
@@ -53,7 +60,7 @@ fn tone(job: &Job) -> Tone {
 /// How far a job has come, or why it failed.
 fn remark(job: &Job) -> Option<String> {
     match (job.state, &job.error, job.progress) {
-        (_, Some(error), _) => Some(error.detail.clone()),
+        (_, Some(error), _) => Some(in_page_words(&error.detail)),
         (JobState::Queued, ..) => Some("waiting for a worker".into()),
         (JobState::Running, _, None) => Some("preparing the data".into()),
         (JobState::Running, _, Some(step)) => {
@@ -140,6 +147,11 @@ fn steps_so_far(seen: &Seen, latest: Option<Progress>) -> Vec<Progress> {
 }
 
 impl JobPage<'_> {
+    fn needs_another_fit(&self) -> bool {
+        let went_wrong = self.job.held_back.is_some() || self.job.state == JobState::Failed;
+        went_wrong && self.visit.may_change()
+    }
+
     fn next_address(&self) -> String {
         let steps: Vec<_> =
             self.steps.iter().map(|step| format!("update={}&loss={:e}", step.iteration, step.loss)).collect();

@@ -3,13 +3,16 @@
 //! A page asks the service for what it shows, and knows nothing of HTTP. `http/routes/console.rs` routes to it, after
 //! the gate has checked the caller's role.
 
+mod advice;
 pub mod backtests;
 pub mod cutoff;
 pub mod datasets;
 pub mod decisions;
+pub mod deletion;
 pub mod docs;
 pub mod drift;
 pub mod fit;
+mod fit_form;
 pub mod home;
 pub mod jobs;
 pub mod model;
@@ -24,8 +27,8 @@ use serde_json::Value;
 use crate::base::{Code, Error, Result, parse_json};
 use crate::service::{Caller, Role, Service};
 
-/// Keeps a running job's page up to date. Every page works without it.
-pub const SCRIPT: &str = include_str!("live.js");
+/// Keeps what was typed, sends a form once, and follows a running job. Every page works without it.
+pub const SCRIPT: &str = include_str!("console.js");
 
 /// One request for a page.
 pub struct Visit {

@@ -11,6 +11,7 @@ use crate::report::figures::{NONE, api_words, count, exact_percent, fixed, short
 use crate::report::history::history_table;
 use crate::report::performance::auc_interval;
 use crate::report::table::{Cell, Table, Tone};
+use crate::report::verdict::Verdict;
 use crate::report::{facts, tiles, verdict};
 use crate::revision::ReviseOptions;
 use crate::store::{Action, Event, LIVE};
@@ -75,6 +76,10 @@ impl Subject {
     pub fn linked_versions(&self) -> Vec<i64> {
         self.with_neighbours(LINKED)
     }
+
+    pub fn has_unlinked_versions(&self) -> bool {
+        self.versions.len() > LINKED
+    }
 }
 
 #[derive(Template)]
@@ -85,6 +90,8 @@ struct ModelPage<'a> {
     model: &'a Model,
     comparison: Table,
     history: Table,
+    /// Customers' erasures, which could crowd out all else.
+    erasures: Table,
     /// The version that was live before the one that is now.
     previously_live: Option<i64>,
 }
@@ -97,21 +104,28 @@ pub async fn page(visit: &Visit, reference: &str) -> Result<Reply> {
     }
     let versions: Vec<&Version> = documents.iter().map(|document| &document.content).collect();
     let own = versions.iter().find(|version| version.version == subject.number).unwrap_or(&versions[0]);
-    let events = visit.service.latest_events(&subject.name, LATEST_EVENTS, |_| true).await?;
+    let latest = |is_wanted: fn(&Event) -> bool| visit.service.latest_events(&subject.name, LATEST_EVENTS, is_wanted);
+    let changes = latest(|event| event.action != Action::Erase).await?;
+    let erasures = latest(|event| event.action == Action::Erase).await?;
+    let promotions = latest(|event| event.action == Action::SetAlias && event.alias.as_deref() == Some(LIVE)).await?;
     show(&ModelPage {
         visit,
         subject: &subject,
         model: &own.model,
         comparison: comparison(&versions),
-        history: history_table(&events),
-        previously_live: previously_live(&subject, &events),
+        history: history_table(&changes),
+        erasures: history_table(&erasures),
+        previously_live: previously_live(&subject, &promotions),
     })
 }
 
-/// `events` come newest first.
-fn previously_live(subject: &Subject, events: &[Event]) -> Option<i64> {
-    let is_promotion = |event: &&Event| event.action == Action::SetAlias && event.alias.as_deref() == Some(LIVE);
-    let mut promoted = events.iter().filter(is_promotion).filter_map(|event| event.version);
+pub(super) fn verdict_on(model: &Model) -> Verdict {
+    Verdict::new(verdict::checks_of_fit(model))
+}
+
+/// `promotions` come newest first.
+fn previously_live(subject: &Subject, promotions: &[Event]) -> Option<i64> {
+    let mut promoted = promotions.iter().filter_map(|event| event.version);
     promoted.find(|version| Some(*version) != subject.live && subject.versions.contains(version))
 }
 

@@ -4,9 +4,12 @@ use askama::Template;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::advice::in_page_words;
 use super::model::Subject;
 use super::{Reply, Visit, show_with};
 use crate::base::{Error, Result, fail};
+use crate::cell::decimal::Mark;
+use crate::model::Model;
 use crate::report::figures::{in_words, percent};
 use crate::report::table::{Cell, Table, Tone, cells, largest};
 
@@ -27,6 +30,7 @@ struct Field {
     /// Whether `choices` are all that the field takes.
     is_closed: bool,
     may_be_empty: bool,
+    is_number: bool,
     hint: Option<String>,
     problem: Option<String>,
 }
@@ -65,6 +69,8 @@ struct TrialPage<'a> {
     subject: &'a Subject,
     fields: Vec<Field>,
     answer: Option<Answer>,
+    /// For a scorecard, in place of the contributions.
+    points: Option<Table>,
     problem: Option<&'a Error>,
 }
 
@@ -77,10 +83,11 @@ pub async fn page(visit: &Visit, reference: &str, sent: Option<TrialForm>) -> Re
     let subject = Subject::find(visit, reference).await?;
     let served = visit.service.find(visit.caller, &subject.title()).await?;
     let mut fields = fields(&visit.service.schema(visit.caller, served.clone()).await?);
-    let mut answer = None;
+    let mut answer: Option<Answer> = None;
     let mut problem = None;
     if let Some(form) = sent {
-        let record = fill_in(&mut fields, form)?;
+        let has_decimal_comma = served.scorer()?.reading.convention.trained_with() == Some(Mark::Comma);
+        let record = fill_in(&mut fields, form, has_decimal_comma)?;
         match visit.service.try_record(visit.caller, served, &record).await {
             Ok(prediction) => answer = Some(serde_json::from_value(prediction).map_err(Error::internal)?),
             Err(error) => {
@@ -89,7 +96,14 @@ pub async fn page(visit: &Visit, reference: &str, sent: Option<TrialForm>) -> Re
             }
         }
     }
-    show_with(&TrialPage { visit, subject: &subject, fields, answer, problem: problem.as_ref() }, problem.as_ref())
+    let mut points = None;
+    if let Some(answer) = answer.as_ref().filter(|answer| answer.score.is_some() && visit.may_read()) {
+        points = answer.points_table(&visit.service.version(visit.caller, subject.reference()).await?.content.model);
+    }
+    show_with(
+        &TrialPage { visit, subject: &subject, fields, answer, points, problem: problem.as_ref() },
+        problem.as_ref(),
+    )
 }
 
 fn fields(schema: &Value) -> Vec<Field> {
@@ -103,6 +117,7 @@ fn fields(schema: &Value) -> Vec<Field> {
             choices: listed.into_iter().flatten().filter(|level| !level.is_null()).map(in_words).collect(),
             is_closed: property["enum"].is_array(),
             may_be_empty: property["type"].is_array(),
+            is_number: property["type"] == "number" || property["type"][0] == "number",
             hint: property["description"].as_str().map(String::from),
             problem: None,
         });
@@ -111,22 +126,40 @@ fn fields(schema: &Value) -> Vec<Field> {
 }
 
 /// Puts what was typed into the fields, and returns it as a record. Scoring reads a number from its text.
-fn fill_in(fields: &mut [Field], form: TrialForm) -> Result<Value> {
+fn fill_in(fields: &mut [Field], form: TrialForm, has_decimal_comma: bool) -> Result<Value> {
     if form.value.len() != fields.len() {
         fail!(MalformedRequest, "the form does not match the model's fields; open the page again");
     }
     let mut record = Map::new();
     for (field, text) in fields.iter_mut().zip(form.value) {
-        record.insert(field.name.clone(), super::typed(&text).into());
-        field.value = text;
+        // The form then shows the number as it was read.
+        field.value = plain_number(&text, has_decimal_comma).filter(|_| field.is_number).unwrap_or(text);
+        record.insert(field.name.clone(), super::typed(&field.value).into());
     }
     Ok(record.into())
+}
+
+/// A number as people type it, such as 52,000, without its marks of thousands. The marks are the training file's.
+fn plain_number(text: &str, has_decimal_comma: bool) -> Option<String> {
+    let (thousands, decimal) = if has_decimal_comma { ('.', ',') } else { (',', '.') };
+    let (whole, fraction) = text.trim().split_once(decimal).unwrap_or((text.trim(), ""));
+    let groups: Vec<_> = whole.split([thousands, ' ', '\'']).collect();
+    let first = groups[0].trim_start_matches('-');
+    let starts_well = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    if groups.len() > 1 && !(starts_well && groups[1..].iter().all(|group| group.len() == 3)) {
+        return None;
+    }
+    let plain = format!("{}.{fraction}", groups.concat());
+    let number: f64 = plain.parse().ok()?;
+    // With three decimals, the point would be taken for thousands when the form is sent again.
+    let is_ambiguous = has_decimal_comma && fraction.len() == 3;
+    Some(if is_ambiguous { format!("{number:.4}") } else { plain.trim_end_matches('.').to_owned() })
 }
 
 fn mark_problems(fields: &mut [Field], error: &Error) {
     for wrong in &error.errors {
         if let Some(field) = fields.iter_mut().find(|field| field.name == wrong.field) {
-            field.problem = Some(wrong.message.clone());
+            field.problem = Some(in_page_words(&wrong.message));
         }
     }
 }
@@ -145,6 +178,33 @@ impl Answer {
             table.row(cells![feature.as_str(), self.reason_badge(feature), Cell::effect(effect, widest)]);
         }
         table.without_empty_columns()
+    }
+
+    /// Each feature's points, which add up to the score. `None` unless the model is a scorecard that can explain.
+    fn points_table(&self, model: &Model) -> Option<Table> {
+        let scorecard = model.predictor.terms.scorecard()?;
+        let scale = model.policy.points?;
+        let share = scorecard.share(model.predictor.intercept.estimate, scale);
+        let decimals = if scorecard.rounded_on.is_some() { 0 } else { 1 };
+        let widest = largest(self.contributions.values().filter_map(Value::as_f64));
+        let mut table = Table::new(&["Feature", "Reason"], &["Points", "Against the average"]);
+        if scorecard.base_points != 0.0 {
+            table.row(cells!["(base)", "", format!("{:.decimals$}", scorecard.base_points), ""]);
+        }
+        for (at, feature) in model.predictor.features.iter().enumerate() {
+            let contribution = self.contributions.get(&feature.name)?.as_f64()?;
+            let points = share - scale.factor() * (contribution + model.measurements.means.effect(at)?);
+            let gain =
+                Cell { text: format!("{:+.1}", -scale.factor() * contribution), ..Cell::effect(contribution, widest) };
+            table.row(cells![
+                feature.name.as_str(),
+                self.reason_badge(&feature.name),
+                format!("{points:.decimals$}"),
+                gain
+            ]);
+        }
+        table.row(cells!["Score", "", format!("{:.decimals$}", self.score?), ""]);
+        Some(table.without_empty_columns())
     }
 
     /// The feature's rank among the reasons for a refusal, with its code.

@@ -15,7 +15,8 @@ pub fn title(pair: &Pair) -> String {
 pub fn pair_table(pair: &Pair) -> Table {
     let columns: Vec<String> =
         bin_names(&pair.columns).iter().map(|name| shortened(&name.text, LONGEST_HEADING)).collect();
-    let mut table = Table::new(&[&pair.features[0]], &columns.iter().map(String::as_str).collect::<Vec<_>>());
+    let corner = format!("{} ↓ {} →", pair.features[0], pair.features[1]);
+    let mut table = Table::new(&[&corner], &columns.iter().map(String::as_str).collect::<Vec<_>>());
     // Small effects stay pale, even in a table that has no large ones.
     let strongest = largest(pair.log_odds.iter().flatten().copied()).max(0.5);
     for (name, effects) in bin_names(&pair.rows).into_iter().zip(&pair.log_odds) {

@@ -64,10 +64,10 @@ impl Service {
         Ok(self.registry.current().await?.require(reference)?.version)
     }
 
-    pub fn live_model_other_than(&self, unwanted: &str) -> Option<String> {
+    /// The names of the models that have a live version.
+    pub fn live_models(&self) -> Vec<String> {
         let snapshot = self.registry.snapshot();
-        let found = snapshot.models.iter().find(|(name, entry)| *name != unwanted && entry.live().is_some());
-        found.map(|(name, _)| name.clone())
+        snapshot.models.iter().filter(|(_, entry)| entry.live().is_some()).map(|(name, _)| name.clone()).collect()
     }
 
     /// A model's latest changes among those that are wanted, newest first.

@@ -185,3 +185,83 @@ fn a_jobs_page_outlives_its_version() {
     server.call("DELETE", "/v1/models/m?all=true", "").json(204);
     assert_shows(&open(&server, &address, "").text(), &["Succeeded"]);
 }
+
+#[test]
+fn erasures_do_not_crowd_out_promotions_and_every_version_has_a_link() {
+    let server = Server::start(&[]);
+    server.fit(two_by_two(), json!({}));
+    for _ in 2..=15 {
+        server.post("/v1/models/m/revise", json!({"note": "again"})).json(201);
+    }
+    server.call("PUT", "/v1/models/m/aliases/live", r#"{"version": 15}"#).json(200);
+    server.call("PUT", "/v1/models/m/log", r#"{"key": "id", "days": 1}"#).json(200);
+    for customer in 0..105 {
+        server.call("DELETE", &format!("/v1/models/m/decisions/{customer}"), "").json(200);
+    }
+    let page = open(&server, "/models/m", "").text();
+    assert_shows(&page, &["m@1 went live", "Roll back", "decisions were erased"]);
+    assert!((1..=15).all(|version| page.contains(&format!("href=\"models/m@{version}\""))));
+}
+
+#[test]
+fn a_mistake_gets_advice_in_the_pages_own_words() {
+    let server = Server::start(&[]);
+    let upload = |table: &str| {
+        let form = format!(
+            "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a.csv\"\r\n\r\n{table}\r\n--b--\r\n"
+        );
+        server.send("POST", "/upload", |request| {
+            request.header("content-type", "multipart/form-data; boundary=b").body(form)
+        })
+    };
+    assert_shows(&upload("1,0\n2,1\n3,0\n").text(), &["0 under “Line of the column names”"]);
+    let missing = ["/models/absent", "/datasets/absent", "/jobs/absent", "/absent"].map(|path| open(&server, path, ""));
+    for reply in [upload(""), upload("a,b")].into_iter().chain(missing) {
+        let page = reply.text();
+        assert!(reply.status >= 400 && !["curl", "/v1/", "/docs "].iter().any(|words| page.contains(words)), "{page}");
+    }
+}
+
+#[test]
+fn the_api_pages_examples_work_and_change_nothing_of_ones_own() {
+    let mut server = Server::start(&["--admin-key", ADMIN]);
+    server.key = Some(ADMIN.into());
+    server.call("POST", "/v1/datasets?name=loans", LOANS.replacen("age", "years", 1)).json(201);
+    server.submit("mine", &json!("loans"), json!({}), 60).json(202);
+    server.call("PUT", "/v1/models/mine/log", r#"{"key": "application", "days": 1}"#).json(200);
+    let own = || {
+        ["datasets/loans", "models/mine/history", "models/mine/drift", "models/mine/evaluations"]
+            .map(|path| server.get(&format!("/v1/{path}")))
+    };
+    let before = own();
+
+    let document = server.get("/docs/openapi.json");
+    let mut examples = Vec::new();
+    for (path, item) in document["paths"].as_object().unwrap() {
+        for (method, operation) in item.as_object().unwrap().iter().filter(|(method, _)| *method != "get") {
+            let mut address = format!("{path}?");
+            for parameter in operation["parameters"].as_array().into_iter().flatten() {
+                let Some(example) = parameter.get("example") else { continue };
+                let value = example.as_str().map_or(example.to_string(), String::from);
+                let name = text(&parameter["name"]);
+                if parameter["in"] == "path" {
+                    address = address.replace(&format!("{{{name}}}"), &value);
+                } else {
+                    address += &format!("&{name}={value}");
+                }
+            }
+            let content = operation["requestBody"]["content"].as_object().and_then(|content| content.values().next());
+            let body = content.map_or(String::new(), |first| {
+                first["example"].as_str().map_or(first["example"].to_string(), String::from)
+            });
+            examples.push((text(&operation["operationId"]), method.to_uppercase(), address, body));
+        }
+    }
+    let must_work = ["upload", "fit", "evaluate", "predict", "predict_batch", "predict_file", "infer", "infer_version"];
+    examples.sort_by_key(|(id, ..)| must_work.iter().position(|each| each == id).unwrap_or(usize::MAX));
+    for (id, method, address, body) in examples {
+        let reply = server.call(&method, &address, body);
+        assert!(reply.status < 300 || !must_work.contains(&id), "{address}: {}", reply.text());
+    }
+    assert_eq!(own(), before);
+}

@@ -18,7 +18,7 @@ use crate::http::body::Chunks;
 use crate::http::browser::session_cookie;
 use crate::http::extract::{Path, Query};
 use crate::pages::{
-    self, Reply, Visit, backtests, cutoff, datasets, decisions, drift, fit, home, jobs, model, notices, trial,
+    self, Reply, Visit, backtests, cutoff, datasets, decisions, deletion, drift, fit, home, jobs, model, notices, trial,
 };
 use crate::service::{Caller, Role, Service};
 
@@ -28,35 +28,42 @@ pub const UPLOAD: &str = "/upload";
 /// to send a form.
 pub fn special_role(route: &str) -> Option<Role> {
     match route {
-        "/" | "/sign-in" | "/sign-out" | "/live.js" => Some(Role::Public),
+        "/" | "/sign-in" | "/sign-out" | "/console.js" => Some(Role::Public),
         "/models/{model}/try" => Some(Role::Score),
         "/models/{model}/back-tests" => Some(Role::Read),
-        UPLOAD | "/models/{model}/decisions" => Some(Role::Admin),
+        UPLOAD
+        | "/models/{model}/log"
+        | "/models/{model}/decisions"
+        | "/models/{model}/delete"
+        | "/datasets/{id}/delete" => Some(Role::Admin),
         _ => None,
     }
 }
 
+/// Each address that takes a form also has a page, which a browser asks for when its user goes Back.
 pub fn routes() -> Vec<(&'static str, MethodRouter<&'static Service>)> {
     vec![
         ("/", get(home_page)),
         ("/sign-in", get(sign_in_page).post(sign_in)),
         ("/sign-out", post(sign_out)),
-        ("/live.js", get(script)),
+        ("/console.js", get(script)),
         (UPLOAD, get(upload_page).post(console_upload::upload)),
         ("/datasets", get(dataset_list)),
         ("/datasets/{id}", get(dataset_page).post(start_fit)),
+        ("/datasets/{id}/delete", get(ask_about_dataset).post(delete_dataset)),
         ("/jobs", get(job_list)),
         ("/jobs/{id}", get(job_page)),
-        ("/jobs/{id}/cancel", post(cancel_job)),
+        ("/jobs/{id}/cancel", get(job_page).post(cancel_job)),
         ("/models/{model}", get(model_page)),
-        ("/models/{model}/promote", post(promote)),
+        ("/models/{model}/promote", get(model_page).post(promote)),
+        ("/models/{model}/delete", get(ask_about_model).post(delete_model)),
         ("/models/{model}/try", get(trial_page).post(try_customer)),
         ("/models/{model}/cutoff", get(cutoff_page).post(save_cutoff)),
         ("/models/{model}/drift", get(drift_page)),
         ("/models/{model}/back-tests", get(back_tests_page).post(run_back_test)),
         ("/models/{model}/decisions", get(decisions_page).post(find_decisions)),
-        ("/models/{model}/log", post(change_log)),
-        ("/models/{model}/recalibrate", post(recalibrate)),
+        ("/models/{model}/log", get(decisions_page).post(change_log)),
+        ("/models/{model}/recalibrate", get(back_tests_page).post(recalibrate)),
     ]
 }
 
@@ -82,7 +89,7 @@ impl<T: DeserializeOwned> FromRequest<&'static Service> for Form<T> {
         let mut body = Vec::new();
         while let Some(chunk) = chunks.next().await? {
             if body.len() + chunk.len() > MAX_BYTES {
-                fail!(TooLarge, "the form is over the limit of {MAX_BYTES} bytes; use the API for this");
+                fail!(TooLarge, "the form is over the limit of {MAX_BYTES} bytes; shorten what was typed");
             }
             body.extend_from_slice(&chunk);
         }
@@ -99,15 +106,16 @@ struct Choice {
     after: Option<String>,
     days: Option<i64>,
     id: Option<String>,
-    outcomes_of: Option<String>,
+    next: Option<String>,
 }
 
 async fn home_page(visit: Visit, Query(query): Query<home::HomeQuery>) -> Result<Reply> {
     home::page(&visit, query).await
 }
 
-async fn sign_in_page(State(service): ServiceState, visit: Visit) -> Result<Reply> {
-    if service.keys.are_required() { notices::sign_in(&visit, "", None) } else { Ok(visit.redirect("")) }
+async fn sign_in_page(State(service): ServiceState, visit: Visit, Query(choice): Query<Choice>) -> Result<Reply> {
+    let next = choice.next.unwrap_or_default();
+    if service.keys.are_required() { notices::sign_in(&visit, &next, None) } else { Ok(visit.redirect(&next)) }
 }
 
 async fn sign_in(
@@ -135,8 +143,8 @@ async fn script() -> impl IntoResponse {
     ([(CONTENT_TYPE, "text/javascript; charset=utf-8")], pages::SCRIPT)
 }
 
-async fn upload_page(visit: Visit, Query(choice): Query<Choice>) -> Result<Reply> {
-    datasets::upload_form(&visit, choice.outcomes_of)
+async fn upload_page(visit: Visit, Query(form): Query<datasets::UploadForm>) -> Result<Reply> {
+    datasets::upload_form(&visit, &form, None).await
 }
 
 async fn dataset_list(visit: Visit, Query(choice): Query<Choice>) -> Result<Reply> {
@@ -149,6 +157,26 @@ async fn dataset_page(visit: Visit, Path(id): Path<String>, Query(form): Query<f
 
 async fn start_fit(visit: Visit, Path(id): Path<String>, Form(form): Form<fit::FitForm>) -> Result<Reply> {
     fit::submit(&visit, &id, form).await
+}
+
+async fn ask_about_dataset(visit: Visit, Path(id): Path<String>) -> Result<Reply> {
+    deletion::dataset(&visit, &id, false).await
+}
+
+async fn delete_dataset(visit: Visit, Path(id): Path<String>) -> Result<Reply> {
+    deletion::dataset(&visit, &id, true).await
+}
+
+async fn ask_about_model(visit: Visit, Path(model): Path<String>) -> Result<Reply> {
+    deletion::model(&visit, &model, None).await
+}
+
+async fn delete_model(
+    visit: Visit,
+    Path(model): Path<String>,
+    Form(form): Form<deletion::ModelDeletion>,
+) -> Result<Reply> {
+    deletion::model(&visit, &model, Some(form)).await
 }
 
 async fn job_list(visit: Visit, Query(query): Query<jobs::JobsQuery>) -> Result<Reply> {
@@ -191,8 +219,13 @@ async fn drift_page(visit: Visit, Path(model): Path<String>, Query(choice): Quer
     drift::page(&visit, &model, choice.days).await
 }
 
-async fn back_tests_page(visit: Visit, Path(model): Path<String>, Query(choice): Query<Choice>) -> Result<Reply> {
-    backtests::page(&visit, &model, choice.id).await
+async fn back_tests_page(
+    visit: Visit,
+    Path(model): Path<String>,
+    Query(choice): Query<Choice>,
+    Query(form): Query<backtests::BackTestForm>,
+) -> Result<Reply> {
+    backtests::page(&visit, &model, choice.id, form).await
 }
 
 async fn run_back_test(

@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
 use futures_util::{TryStreamExt, stream};
-use multer::{Field, Multipart};
+use multer::Multipart;
 use serde_json::Map;
 
 use crate::base::{Code, Error, Result, fail};
@@ -16,8 +16,8 @@ use crate::http::body::Chunks;
 use crate::http::spool::receive;
 use crate::pages::datasets::{self, UploadForm};
 use crate::pages::{Reply, Visit};
+use crate::revision::read_points_table;
 use crate::service::{Caller, Lane, Service, check_dataset_name, dataset_name_for_file};
-use crate::store::Dataset;
 use crate::table::{Allowance, InputFile};
 
 /// What the parser may take in without giving any of the file back. The text fields are far shorter.
@@ -42,8 +42,34 @@ pub async fn upload(
         };
     };
     let form: UploadForm = serde_json::from_value(fields.into()).map_err(unreadable)?;
-    let outcome = store(service, caller, &form, file, held).await;
-    datasets::uploaded(&visit, &form, outcome)
+    let file_name = file.file_name().unwrap_or_default().to_owned();
+    let request = Request::new(Body::from_stream(file.inspect_ok(move |_| held.store(0, Relaxed))));
+    let next_page = if form.is_for_points() {
+        import(service, caller, &form, request).await
+    } else {
+        store(service, caller, &form, &file_name, request).await
+    };
+    match next_page {
+        Ok(page) => Ok(visit.redirect(&page)),
+        Err(error) => datasets::upload_form(&visit, &form, Some(&error)).await,
+    }
+}
+
+/// Returns the new version's page.
+async fn import(
+    service: &'static Service,
+    caller: &'static Caller,
+    form: &UploadForm,
+    request: Request,
+) -> Result<String> {
+    let name = form.name().unwrap_or_default();
+    let reading = form.read_options()?;
+    let options = form.import_options()?;
+    let given = options.clone();
+    let read = move |input: &InputFile, allowance: &Allowance| read_points_table(input, &reading, &given, allowance);
+    let table = receive(service, caller, Lane::Upload, request, read).await?.result;
+    let imported = service.import(caller, &name, service.document(caller, table), options).await?;
+    Ok(format!("models/{name}@{}", imported.content.version))
 }
 
 fn parts_of(service: &Service, request: Request, held: Arc<AtomicUsize>) -> Result<Multipart<'static>> {
@@ -65,19 +91,19 @@ fn parts_of(service: &Service, request: Request, held: Arc<AtomicUsize>) -> Resu
     Ok(Multipart::new(chunks, boundary))
 }
 
+/// Returns the new dataset's page.
 async fn store(
     service: &'static Service,
     caller: &'static Caller,
     form: &UploadForm,
-    file: Field<'static>,
-    held: Arc<AtomicUsize>,
-) -> Result<Dataset> {
+    file_name: &str,
+    request: Request,
+) -> Result<String> {
     let options = form.read_options()?;
-    let name = form.name().or_else(|| dataset_name_for_file(file.file_name()?));
+    let name = form.name().or_else(|| dataset_name_for_file(file_name));
     if let Some(name) = &name {
         check_dataset_name(name)?;
     }
-    let request = Request::new(Body::from_stream(file.inspect_ok(move |_| held.store(0, Relaxed))));
     let outcomes = match form.outcomes_of() {
         Some(model) => Some(service.prepare_outcomes(caller, &model, options.clone()).await?),
         None => None,
@@ -87,7 +113,8 @@ async fn store(
         None => service.read_dataset(input, &options, allowance),
     };
     let received = receive(service, caller, Lane::Upload, request, read).await?;
-    service.add_dataset(name, received.sha256.unwrap_or_default(), received.result).await
+    let dataset = service.add_dataset(name, received.sha256.unwrap_or_default(), received.result).await?;
+    Ok(format!("datasets/{}", dataset.id))
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {

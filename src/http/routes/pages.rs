@@ -49,7 +49,7 @@ pub async fn docs_document(visit: Visit) -> Result<impl IntoResponse> {
     let mut document = DOCUMENT.clone()?;
     // The page is at /docs/, and its requests must keep a proxy's prefix.
     document["servers"] = json!([{"url": ".."}]);
-    pages::docs::use_own_model(&visit, &mut document).await?;
+    pages::docs::make_examples_safe(&visit, &mut document).await?;
     Ok(([(CACHE_CONTROL, "no-store")], Json(document)))
 }
 
