@@ -31,12 +31,14 @@ pub struct Run {
     lengths: [u64; Self::CELLS],
 }
 
-impl Run {
-    pub const CELLS: usize = 64;
-
-    pub fn new() -> Self {
+impl Default for Run {
+    fn default() -> Self {
         Self { earlier: [0; Self::CELLS], later: [0; Self::CELLS], lengths: [0; Self::CELLS] }
     }
+}
+
+impl Run {
+    pub const CELLS: usize = 64;
 
     /// The cell is `text[start..end]`, and some byte follows it.
     #[inline(always)]
@@ -178,7 +180,7 @@ mod tests {
     fn agrees_with_the_full_reader() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut taken = [0; 17];
-        let mut run = Run::new();
+        let mut run = Run::default();
         let mut values = [0.0; Run::CELLS];
         let mut kinds = [0; Run::CELLS];
         for longest in [8, 17].repeat(5000) {

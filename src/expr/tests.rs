@@ -147,7 +147,7 @@ fn a_short_text_cannot_ask_for_much_work() {
     let levels = Kind::Text((0..10_000).map(|level| level.to_string()).collect());
     let scope = |name: &str| {
         let kind = if name == "t" { levels.clone() } else { Kind::Number };
-        Ok(Operand { value: Expr::Variable(0), kind })
+        Ok(Operand::new(Expr::Variable(0), kind))
     };
     let large = (0..9).fold("a".to_owned(), |inner, _| format!("({inner} BETWEEN 0 AND 1)"));
     for text in [format!("coalesce({}t)", "t,".repeat(2000)), format!("{large} IN ({}a)", "a,".repeat(1800))] {

@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             assert_eq!(full.map(|full| (full.value, full.hint)), Some((long, Hint::Point)));
         }
     }
-    let mut run = Run::new();
+    let mut run = Run::default();
     let mut value = [0.0];
     let mut kinds = [0; Run::CELLS];
     run.set(0, format!("{:16}{text}\n", "1.5,").as_bytes(), 16, 16 + text.len());

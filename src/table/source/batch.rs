@@ -358,7 +358,7 @@ impl Batch {
         out: &mut [f64],
     ) -> Result<(), usize> {
         let text = self.text.as_bytes();
-        let mut run = Run::new();
+        let mut run = Run::default();
         let mut kinds = [0; Run::CELLS];
         for (first, out) in rows.step_by(Run::CELLS).zip(out.chunks_mut(Run::CELLS)) {
             for at in 0..out.len() {
