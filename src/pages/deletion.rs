@@ -7,7 +7,7 @@ use super::model::Subject;
 use super::{Reply, Visit, datasets, show_with};
 use crate::base::{Error, Result, fail};
 use crate::report::figures::{time, whole};
-use crate::store::Dataset;
+use crate::store::{Dataset, Deletion};
 
 #[derive(Template)]
 #[template(path = "delete_dataset.html", config = "src/report/askama.toml")]
@@ -62,13 +62,14 @@ pub async fn model(visit: &Visit, reference: &str, answer: Option<ModelDeletion>
 /// Returns the page to go on to.
 async fn delete(visit: &Visit, subject: &Subject, answer: ModelDeletion) -> Result<String> {
     let name = &subject.name;
+    let whole_model = Deletion { model: name, version: None, abandons_journals: false };
     match (answer.version, answer.whole_model) {
         (Some(version), _) => {
-            visit.service.delete_version(visit.caller, name, version).await?;
+            visit.service.delete_versions(visit.caller, Deletion { version: Some(version), ..whole_model }).await?;
             Ok(if subject.versions.len() > 1 { format!("models/{name}") } else { String::new() })
         }
         (None, Some(typed)) if typed.trim() == name => {
-            visit.service.delete_model(visit.caller, name).await?;
+            visit.service.delete_versions(visit.caller, whole_model).await?;
             Ok(String::new())
         }
         (None, _) => fail!(InvalidOptions, "nothing was deleted; type {name} to confirm"),
