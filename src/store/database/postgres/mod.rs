@@ -64,7 +64,7 @@ impl Postgres {
         let mut parameters = url::Parameters::parse(url, |name| std::env::var(name).ok())?;
         let tls = tls::Tls::new(&mut parameters)?;
         let hosts = parameters.hosts(tls.ssl_mode)?;
-        Ok(Self(Arc::new(Pool::new(hosts, tls.connector))))
+        Ok(Self(Arc::new(Pool::new(hosts, tls.connector)?)))
     }
 
     pub async fn query<T: FromRow>(&self, sql: &str, args: &[Arg<'_>]) -> Result<Vec<T>> {

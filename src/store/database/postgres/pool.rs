@@ -1,18 +1,17 @@
 //! Connections to whichever of the URL's hosts takes writes.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use deadpool_postgres::{Manager, Object, PoolError, Runtime, TimeoutType};
 use tokio::runtime::Handle;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::errors;
-use crate::base::{Error, Result, lock};
+use crate::base::{Error, Result};
 use crate::store::database::outage;
 
 const MOST_CONNECTIONS: usize = 8;
@@ -20,10 +19,9 @@ const MOST_CONNECTIONS: usize = 8;
 const SHORT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Pool {
-    hosts: Vec<Config>,
+    /// The driver would try the hosts itself, but would wait without end for one that accepts and then says nothing.
+    hosts: Vec<deadpool_postgres::Pool>,
     tls: MakeRustlsConnect,
-    idle: Mutex<Vec<Connection>>,
-    places: Arc<Semaphore>,
     /// The host that answered last is tried first, so that one which is down is not waited for each time.
     preferred_host: AtomicUsize,
     has_connected: AtomicBool,
@@ -31,77 +29,55 @@ pub struct Pool {
     runtime: Handle,
 }
 
-struct Connection {
-    client: Client,
-    /// The task that owns the socket.
-    driver: AbortHandle,
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        self.driver.abort();
-    }
-}
-
 /// It is closed unless it is given back. One that timed out or was dropped halfway may never answer again, or may hold
 /// the lock.
 pub struct PooledConnection {
-    connection: Option<Connection>,
+    connection: Option<Box<Object>>,
     pool: Arc<Pool>,
-    _place: OwnedSemaphorePermit,
 }
 
 impl Pool {
-    pub fn new(hosts: Vec<Config>, tls: MakeRustlsConnect) -> Self {
-        Self {
-            hosts,
+    pub fn new(hosts: Vec<Config>, tls: MakeRustlsConnect) -> Result<Self> {
+        let pool_of = |host: Config| {
+            let connect_timeout = host.get_connect_timeout().copied().unwrap_or(SHORT_TIMEOUT);
+            let pool = deadpool_postgres::Pool::builder(Manager::new(host, tls.clone())).runtime(Runtime::Tokio1);
+            let pool = pool.wait_timeout(Some(SHORT_TIMEOUT)).create_timeout(Some(connect_timeout));
+            pool.max_size(MOST_CONNECTIONS).build().map_err(Error::internal)
+        };
+        Ok(Self {
+            hosts: hosts.into_iter().map(pool_of).collect::<Result<_>>()?,
             tls,
-            idle: Mutex::default(),
-            places: Arc::new(Semaphore::new(MOST_CONNECTIONS)),
             preferred_host: AtomicUsize::new(0),
             has_connected: AtomicBool::new(false),
             runtime: Handle::current(),
-        }
+        })
     }
 
     pub async fn take(self: &Arc<Self>) -> Result<PooledConnection> {
-        let waited = timeout(SHORT_TIMEOUT, self.places.clone().acquire_owned()).await;
-        let place = waited.map_err(|_| errors::silence())?.map_err(Error::internal)?;
-        let connection = match self.take_idle().await {
-            Some(connection) => connection,
-            None => self.runtime.spawn(self.clone().connect()).await.map_err(Error::internal)??,
-        };
-        Ok(PooledConnection { connection: Some(connection), pool: self.clone(), _place: place })
+        let connection = self.runtime.spawn(self.clone().take_from_any_host()).await.map_err(Error::internal)??;
+        Ok(PooledConnection { connection: Some(Box::new(connection)), pool: self.clone() })
     }
 
-    async fn take_idle(&self) -> Option<Connection> {
-        let connection = lock(&self.idle).pop()?;
-        if let Ok(Ok(())) = timeout(SHORT_TIMEOUT, connection.client.batch_execute("")).await {
-            return Some(connection);
-        }
-        // What broke this one has most likely broken the others.
-        lock(&self.idle).clear();
-        None
-    }
-
-    async fn connect(self: Arc<Self>) -> Result<Connection> {
+    async fn take_from_any_host(self: Arc<Self>) -> Result<Object> {
         let first = self.preferred_host.load(Relaxed);
         let mut failure = errors::silence();
         for index in (first..self.hosts.len()).chain(0..first) {
-            let host = &self.hosts[index];
-            let limit = host.get_connect_timeout().copied().unwrap_or(SHORT_TIMEOUT);
-            match timeout(limit, host.connect(self.tls.clone())).await {
-                Ok(Ok((client, socket))) => {
+            match take_answering(&self.hosts[index]).await {
+                Ok(connection) => {
                     self.preferred_host.store(index, Relaxed);
                     self.has_connected.store(true, Relaxed);
-                    return Ok(Connection { client, driver: tokio::spawn(socket).abort_handle() });
+                    return Ok(connection);
                 }
                 // Once the URL has worked, a refusal is the server's doing, and someone will undo it.
-                Ok(Err(error)) if errors::is_misconfigured(&error) && !self.has_connected.load(Relaxed) => {
+                Err(PoolError::Backend(error))
+                    if errors::is_misconfigured(&error) && !self.has_connected.load(Relaxed) =>
+                {
                     let cause = errors::cause(&error);
                     return Err(Error::internal(format!("cannot use the database ({cause}); correct --database-url")));
                 }
-                Ok(Err(error)) => failure = outage(errors::cause(&error)),
+                Err(PoolError::Backend(error)) => failure = outage(errors::cause(&error)),
+                // The host is busy, and may well be the one that takes writes.
+                Err(PoolError::Timeout(TimeoutType::Wait)) => break,
                 Err(_) => {}
             }
         }
@@ -109,27 +85,37 @@ impl Pool {
     }
 }
 
+/// The pool's own check would wait for each silent connection in turn, where what broke one has most likely broken all.
+async fn take_answering(host: &deadpool_postgres::Pool) -> Result<Object, PoolError> {
+    let connection = host.get().await?;
+    let is_new = Object::metrics(&connection).recycle_count == 0;
+    if is_new || matches!(timeout(SHORT_TIMEOUT, connection.batch_execute("")).await, Ok(Ok(()))) {
+        return Ok(connection);
+    }
+    drop(Object::take(connection));
+    host.retain(|_, _| false);
+    host.get().await
+}
+
 impl PooledConnection {
     pub fn client(&self) -> Result<&Client> {
-        Ok(&self.connection.as_ref().ok_or_else(Error::bug)?.client)
+        Ok(self.connection.as_ref().ok_or_else(Error::bug)?)
     }
 
     pub fn give_back(mut self) {
-        if let Some(connection) = self.connection.take() {
-            lock(&self.pool.idle).push(connection);
-        }
+        self.connection = None;
     }
 }
 
 impl Drop for PooledConnection {
     fn drop(&mut self) {
-        let Some(connection) = self.connection.take() else { return };
+        let Some(connection) = self.connection.take().map(|boxed| Object::take(*boxed)) else { return };
         let tls = self.pool.tls.clone();
         // A query that waits for a lock would outlive its closed connection, so it is cancelled first.
         self.pool.runtime.spawn(async move {
-            _ = timeout(SHORT_TIMEOUT, connection.client.cancel_token().cancel_query(tls)).await;
+            _ = timeout(SHORT_TIMEOUT, connection.cancel_token().cancel_query(tls)).await;
             // PgBouncer passes a cancellation on only while its connection is open.
-            _ = timeout(SHORT_TIMEOUT, connection.client.batch_execute("ROLLBACK")).await;
+            _ = timeout(SHORT_TIMEOUT, connection.batch_execute("ROLLBACK")).await;
         });
     }
 }
