@@ -2,13 +2,18 @@
 
 import functools
 import http.server
+import os
 import re
+import signal
+import subprocess
 import threading
+from contextlib import contextmanager
 
 import pandas as pd
 import pytest
+import requests
 from playwright.sync_api import expect, sync_playwright
-from servers import APPLICANT, LOANS, Logitd, program
+from servers import APPLICANT, LOANS, Logitd, eventually, free_port, program, started_together
 
 ADMIN, READ, SCORE = (f"{role}-key-of-sixteen-letters" for role in ("admin", "read", "score"))
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -26,7 +31,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    with browser.new_context() as context:
+    with browser.new_context(ignore_https_errors=True) as context:
         page = context.new_page()
         page.requests, page.errors = [], []
         page.on("request", lambda request: page.requests.append(request.url))
@@ -140,7 +145,7 @@ def test_from_a_file_to_a_score_a_cut_off_and_a_rollback(locked, page, tmp_path)
 
     follow(page, "Cut-off")
     with page.expect_navigation():
-        page.locator("a.pick rect").nth(20).click()
+        page.locator("a.pick rect").nth(8).click()
     assert f"{page.get_by_label('Approve below').input_value()}%" in page.inner_text(".tiles")
     page.get_by_label("Approve below").fill("7.3")
     press(page, "Show")
@@ -201,6 +206,11 @@ def test_an_admin_finds_a_decision_by_its_key_joins_outcomes_and_erases_it(locke
     page.get_by_text("Erase this customer's").click()
     press(page, "Erase for good")
     assert "Erased 1 decision" in page.inner_text("main") and "still holds" in page.inner_text("main")
+    follow(page, "Delete it")
+    press(page, "Delete for good")
+    assert locked.call("GET", "/v1/datasets/outcomes.csv").status_code == 404
+    page.goto(f"{locked.url}/models/logged/decisions")
+    page.get_by_label("Find the decisions").fill(MARKUP)
     press(page, "Find")
     assert f"No decision is kept for {MARKUP}" in page.inner_text("main") and "性别" not in locked.log()
     press(page, "Stop logging")
@@ -242,9 +252,231 @@ def test_the_api_page_works_offline_and_scores_with_your_own_model(tmp_path, pag
         sign_in(page, server.url, ADMIN)
         page.set_viewport_size(PHONE)
         follow(page, "API")
-        page.click("text=Score records")
+        page.click("text=Score a record")
         page.click("text=Try it out")
         page.click("text=Execute")
         expect(page.locator(".live-responses-table")).to_contain_text('"model": "mine"')
         assert page.title() == "API · logitd" and not page.errors
         assert all(url.startswith((server.url, "data:")) for url in page.requests)
+
+
+def open_fit_form(page, server, name, dataset="demo"):
+    page.goto(f"{server.url}/datasets/{dataset}")
+    page.get_by_label("Which column").select_option(label="default")
+    press(page, "Continue")
+    page.get_by_label("Name of the model").fill(name)
+
+
+def double_click(page, name):
+    """The second click comes while the answer to the first is still on its way."""
+    with page.expect_navigation():
+        page.get_by_role("button", name=name).evaluate("button => { button.click(); setTimeout(() => button.click()) }")
+
+
+def test_the_form_of_a_fit_keeps_every_choice_and_is_sent_once(api, page):
+    book = pd.read_csv(LOANS)
+    open_fit_form(page, api, "chosen")
+    page.get_by_label("Out of time").check()
+    expect(page.get_by_label("Order the loans by")).to_contain_text(f"{book.issued.min()} to {book.issued.max()}")
+    first_day = page.get_by_label("Keep out those from").input_value()
+    assert (book.issued >= first_day).mean() == pytest.approx(0.25, abs=0.01)
+    page.get_by_text("Leave columns out").click()
+    page.get_by_label("housing", exact=True).check()
+    page.get_by_text("More options").click()
+    page.get_by_label("Other options").fill('{"exclude": ["age"], }')
+    press(page, "Fit")
+    expect(page.get_by_role("alert")).to_contain_text("More options cannot be read")
+    page.get_by_label("Other options").fill('{"exclude": ["age"]}')
+    double_click(page, "Fit")
+    expect(page.locator("main")).to_contain_text("chosen@1 is live")
+    options = api.json("GET", "/v1/models/chosen")["options"]
+    assert options == {"exclude": ["housing", "age"], "validation": {"column": "issued", "from": first_day}}
+    assert [job["model"] for job in api.all("/v1/jobs")].count("chosen") == 1
+
+    page.go_back()
+    expect(page.get_by_label("Other options")).to_have_value('{"exclude": ["age"]}')
+    expect(page.get_by_label("housing", exact=True)).to_be_checked()
+
+
+def test_a_held_back_fit_says_so_offers_its_form_again_and_can_be_deleted(api, page):
+    book = pd.read_csv(LOANS)
+    dataset = api.upload(book.assign(written_off=book.default), name="leaky")
+    options = {"dataset": dataset, "target": "default", "scorecard": {"max_bins": 4}, "exclude": ["age"]}
+    api.json("POST", "/v1/models/junk/fit?wait=60", json=options)
+    page.goto(f"{api.url}/jobs")
+    expect(page.get_by_role("row", name="junk@1").locator(".badge.bad")).to_have_text("held back")
+    follow(page, "junk@1")
+    expect(page.locator("#live > :first-child")).to_have_class("verdict bad")
+    follow(page, "Change the form and fit again")
+    page.get_by_label("written_off", exact=True).check()
+    press(page, "Fit")
+    expect(page.locator("main")).to_contain_text("junk@2 is live")
+    again = api.json("GET", "/v1/models/junk")["options"]
+    assert again == {"scorecard": {"max_bins": 4}, "exclude": ["age", "written_off"]}
+
+    page.goto(f"{api.url}/models/junk@1")
+    follow(page, "Delete")
+    press(page, "Delete this version")
+    assert page.inner_text("h1") == "junk@2" and len(api.all("/v1/models/junk/versions")) == 1
+    follow(page, "Delete")
+    for typed, status in ("junk@2", 200), ("junk", 404):
+        page.get_by_label("Type junk").fill(typed)
+        press(page, "Delete the whole model")
+        assert api.call("GET", "/v1/models/junk").status_code == status
+
+
+def test_five_grades_outlast_a_click_on_the_curve_and_are_previewed(api, page):
+    api.fit(LOANS, "graded")
+    page.goto(f"{api.url}/models/graded/cutoff")
+    page.get_by_text("Grades", exact=True).click()
+    press(page, "Add rows")
+    for row, (name, below) in enumerate(zip("ABCDEF", ["2", "5", "10", "20", "40", ""], strict=True)):
+        page.locator("[name=grade]").nth(row).fill(name)
+        page.locator("[name=below]").nth(row).fill(below)
+    with page.expect_navigation():
+        page.locator("a.pick rect").nth(8).click()
+    assert page.get_by_label("Approve below").input_value() and "not saved" in page.inner_text("h2 small")
+    assert page.locator("table").last.locator("tbody th").all_inner_texts() == list("ABCDEF")
+    double_click(page, "Save as a new version")
+    assert [len(version.get("grades", [])) for version in api.all("/v1/models/graded/versions")] == [0, 6]
+
+
+def test_a_trial_reads_numbers_as_people_type_them_and_a_scorecards_points_add_up(api, page):
+    api.fit(LOANS, "whole", scorecard={"round": True})
+    page.goto(f"{api.url}/models/whole/try")
+    expect(page.locator("label:has-text('May be empty')")).to_contain_text("income")
+    for name, value in (APPLICANT | {"income": "52,000"}).items():
+        page.get_by_label(name).select_option(value) if name == "housing" else page.get_by_label(name).fill(str(value))
+    press(page, "Score")
+    *points, score = (int(text) for text in page.locator("#answer tbody td:nth-last-child(2)").all_inner_texts())
+    assert sum(points) == score == api.json("POST", "/v1/models/whole/predict", json=APPLICANT)["score"]
+    page.get_by_label("age").first.fill("NA")
+    press(page, "Score")
+    assert "cannot be empty" in page.inner_text("#answer") and "unseen" not in page.inner_text("main")
+    follow(page, "Drift")
+    page.go_back()
+    expect(page.get_by_label("age").first).to_have_value("NA")
+
+
+def test_a_table_of_points_goes_out_and_in_and_is_back_tested_on_another_column(api, page):
+    book = pd.read_csv(LOANS)
+    api.fit(book, "sheet", scorecard={"round": True})
+    page.goto(f"{api.url}/models/sheet")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="table of points").click()
+    follow(page, "Upload an edited table")
+    page.get_by_label("File", exact=True).set_input_files(download.value.path())
+    double_click(page, "Upload")
+    assert page.inner_text("h1") == "sheet@2" and len(api.all("/v1/models/sheet/versions")) == 2
+    assert api.probabilities(book, "sheet@2") == pytest.approx(api.probabilities(book, "sheet@1"))
+
+    api.upload(book.rename(columns={"default": "went_bad"}), name="renamed")
+    page.goto(f"{api.url}/models/sheet@2/back-tests")
+    press(page, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("choose the column")
+    assert api.all("/v1/models/sheet@2/evaluations") == []
+    page.get_by_label("Defaults are in").select_option("went_bad")
+    page.get_by_label("Against").select_option("sheet@1")
+    press(page, "Run")
+    assert "Against sheet@1" in page.inner_text("main")
+    press(page, "Recalibrate")
+    assert page.inner_text("h1") == "sheet@3"
+
+
+def test_a_page_says_when_the_server_of_its_fit_is_gone(tmp_path, page):
+    with Logitd(tmp_path, "--demo") as server:
+        options = {"dataset": "demo", "target": "default", "learning_rate": 1e-9, "max_iterations": 10**12}
+        page.goto(f"{server.url}/jobs/{server.json('POST', '/v1/models/slow/fit', json=options)['id']}")
+        expect(page.get_by_role("alert")).to_be_hidden()
+        server.stop(signal.SIGKILL)
+        expect(page.get_by_role("alert")).to_contain_text("does not answer")
+        with server:
+            expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_a_pairs_table_keeps_its_numbers_whole_on_a_phone_and_on_paper(api, page, tmp_path):
+    api.fit(LOANS, "paired", curves={"pairs": [["age", "income"]]})
+    page.set_viewport_size(PHONE)
+    page.goto(f"{api.url}/v1/models/paired/report")
+    count_broken = """cells => cells.flatMap(cell => [...cell.childNodes].filter(node => node.data).flatMap(node =>
+        [...node.data.matchAll(/[\\d.,]+/g)].filter(number => {
+            const range = new Range();
+            range.setStart(node, number.index);
+            range.setEnd(node, number.index + number[0].length);
+            return range.getClientRects().length > 1;
+        }))).length"""
+    cells = page.locator(".panel .heat :is(th, td)")
+    assert cells.first.inner_text() == "age ↓ income →" and cells.evaluate_all(count_broken) == 0
+    page.set_viewport_size({"width": 680, "height": 1000})
+    page.emulate_media(media="print")
+    assert cells.evaluate_all(count_broken) == 0 and fits_the_window(page)
+    page.pdf(path=tmp_path / "report.pdf")
+    second = subprocess.check_output(
+        [program("pdftotext"), "-f", "2", "-l", "2", tmp_path / "report.pdf", "-"], text=True
+    )
+    assert "paired@1" in second and "Page 2 of" in second
+
+
+PROXY = """
+daemon off; pid {folder}/nginx.pid; {user}
+events {{}}
+http {{
+    access_log off;
+    {temporary}
+    upstream replicas {{ {servers} }}
+    server {{
+        listen 127.0.0.1:{port} ssl;
+        ssl_certificate {folder}/certificate.pem;
+        ssl_certificate_key {folder}/key.pem;
+        add_header Referrer-Policy no-referrer always;
+        # nginx replaces Host with the upstream's name, unless it is told not to.
+        location /risk/ {{ proxy_pass http://replicas/; }}
+    }}
+}}
+"""
+
+
+@contextmanager
+def behind_tls(folder, replicas):
+    port = free_port()
+    certify = "openssl req -x509 -nodes -newkey rsa:2048 -keyout key.pem -out certificate.pem -subj /CN=localhost"
+    certify += " -addext subjectAltName=DNS:localhost"
+    subprocess.run(certify.split(), cwd=folder, check=True, capture_output=True)
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    settings = PROXY.format(
+        folder=folder,
+        port=port,
+        user="user root;" if os.geteuid() == 0 else "",
+        temporary="".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds),
+        servers="".join(f"server 127.0.0.1:{replica.port};" for replica in replicas),
+    )
+    (folder / "nginx.conf").write_text(settings)
+    with subprocess.Popen([program("nginx"), "-c", folder / "nginx.conf", "-e", folder / "nginx.log"]) as nginx:
+        try:
+            url = f"https://localhost:{port}/risk/"
+            eventually("nginx answers", lambda: requests.get(f"{url}readyz", verify=folder / "certificate.pem").ok)
+            yield url
+        finally:
+            nginx.terminate()
+
+
+@pytest.mark.parametrize("access", ["--no-auth", f"--admin-key={ADMIN}"])
+def test_two_replicas_behind_a_proxy_with_tls_a_prefix_and_another_host_name(shared, page, tmp_path, access):
+    replicas = [Logitd(tmp_path / name, *shared, access) for name in "ab"]
+    with started_together(replicas), behind_tls(tmp_path, replicas) as url:
+        if access == "--no-auth":
+            page.goto(url)
+        else:
+            sign_in(page, url, ADMIN)
+            assert [(cookie["secure"], cookie["path"]) for cookie in page.context.cookies()] == [(True, "/risk")]
+        follow(page, "Fit a model from a file")
+        page.get_by_label("File", exact=True).set_input_files(LOANS)
+        press(page, "Upload")
+        press(page, "Continue")
+        page.get_by_label("Name of the model").fill("proxied")
+        press(page, "Fit")
+        expect(page.locator("main")).to_contain_text("proxied@1 is live")
+        follow(page, "Try a customer")
+        press(page, "Score")
+        assert "Probability of default" in page.inner_text("main")
+        assert all(request.startswith((url, "data:")) for request in page.requests) and not page.errors
