@@ -10,7 +10,9 @@ use crate::table::DateForm;
 pub fn read(program: &mut Program, label: &str, cell: &Expr, dates: &Dates) -> Expr {
     // This keeps FLOOR within the integers that some engines give for it.
     let number = program.bind(label, cell.clone().only_if(cell.compare(Less, 1e8)));
-    let mut branches = vec![number.compare(Less, 0.0).then(number.clone().call(Function::Negate))];
+    // A query carries one number for a cell, so its sign says that the cell was a day such as 2024-03-31.
+    let is_written_as_day = number.compare(Less, 0.0);
+    let mut branches = vec![is_written_as_day.then(number.clone().call(Function::Negate))];
     if dates.day_numbers {
         let (first, last) = DateForm::DAY_NUMBERS.into_inner();
         let is_day_number = number.compare(GreaterOrEqual, first).and(number.compare(LessOrEqual, last));

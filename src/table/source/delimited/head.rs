@@ -9,6 +9,10 @@ use crate::table::source::layout::{HEAD_ROWS, MOST_HEAD_CELLS};
 use crate::table::source::row::{Row, is_value, usual_width};
 use crate::table::source::text::{Text, line_ends};
 
+/// Each dialect is tried on the whole head, so a wide table shows fewer of its rows.
+const LONG_HEAD_BYTES: usize = 256 << 10;
+const FEWEST_LONG_ROWS: u64 = 10;
+
 /// Takes Excel's first line, `sep=;`, and returns its delimiter.
 pub fn skip_sep_line(text: &mut Text) -> Option<u8> {
     let first = Dialect::standard(b',').record_end(&text.buffer)?;
@@ -51,7 +55,8 @@ impl Head {
             let window = &text.buffer[..size.min(text.buffer.len())];
             let is_whole_file = text.ended && window.len() == text.buffer.len();
             let rows = line_ends(window).saturating_sub(header_line);
-            let is_enough = rows > HEAD_ROWS as u64 || rows > 10 && size >= 256 << 10 || size >= limits::ROW_BYTES;
+            let has_enough_long_rows = rows > FEWEST_LONG_ROWS && size >= LONG_HEAD_BYTES;
+            let is_enough = rows > HEAD_ROWS as u64 || has_enough_long_rows || size >= limits::ROW_BYTES;
             if is_whole_file || is_enough {
                 let lines =
                     if is_whole_file { window } else { whole_lines(window).ok_or_else(|| long_row(text.line))? };

@@ -110,7 +110,8 @@ fn is_held(path: &str) -> bool {
     let (stem, extension) = path.rsplit_once('.').unwrap_or_default();
     let is_table = ["workbook", "styles", "sharedstrings"].iter().any(|name| stem.ends_with(name));
     let is_sheet = path.contains("worksheets/") || path == super::ods::CONTENT;
-    is_table || extension == "rels" || extension == "xml" && !is_sheet && !path.contains("pivotcache")
+    let is_other_xml = extension == "xml" && !is_sheet && !path.contains("pivotcache");
+    is_table || extension == "rels" || is_other_xml
 }
 
 pub fn check_size(all_bytes: u64, held_bytes: u64) -> Result<()> {
