@@ -150,7 +150,7 @@ paths:
       description: |-
         The format is told from the bytes. The answer comes once the dataset is durable.
 
-        On a server with keys, this needs at least the role `admin`.
+        On a server with keys, this needs at least the role `fit`.
       operationId: upload
       parameters:
       - name: name
@@ -222,6 +222,14 @@ paths:
           type: array
           items:
             type: string
+      - name: Idempotency-Key
+        in: header
+        description: A repeat with the same key makes nothing, and returns what the first request made. One that differs is a 422.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
       requestBody:
         content:
           multipart/form-data:
@@ -334,6 +342,55 @@ paths:
       security:
       - key: []
       - {}
+  /v1/history:
+    get:
+      tags:
+      - Registry
+      summary: Show every event
+      description: |-
+        The changes to all models, with uploads, deletions, exports and look-ups of decisions. It never holds a customer's key.
+
+        On a server with keys, this needs at least the role `admin`.
+      operationId: server_history
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/List_Event'
+        4XX:
+          description: The request cannot be served as it is.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        5XX:
+          description: The server cannot serve it now.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      - {}
   /v1/jobs:
     get:
       tags:
@@ -430,9 +487,9 @@ paths:
       - Fitting
       summary: Cancel a job
       description: |-
-        A job that has already succeeded or failed is a 409.
+        A job that has already succeeded or failed is a 409. A fit key may cancel only the jobs of its own label.
 
-        On a server with keys, this needs at least the role `admin`.
+        On a server with keys, this needs at least the role `fit`.
       operationId: cancel
       parameters:
       - name: id
@@ -588,7 +645,7 @@ paths:
       - Registry
       summary: Delete a version or a model
       description: |-
-        A version that an alias points at is a 409. Version numbers are never used again, and the history stays.
+        A version that has an alias or logged decisions is a 409. Version numbers are never used again, and the history stays.
 
         On a server with keys, this needs at least the role `admin`.
       operationId: delete_model
@@ -602,6 +659,12 @@ paths:
       - name: all
         in: query
         description: Needed to delete a whole model.
+        required: false
+        schema:
+          type: boolean
+      - name: abandon_journals
+        in: query
+        description: Does not wait for replicas that are down. Give it only if their data dirs are lost, with any decisions in them.
         required: false
         schema:
           type: boolean
@@ -629,7 +692,7 @@ paths:
       - Registry
       summary: Promote or roll back
       description: |-
-        The alias `live` is what the bare name scores with. Every replica follows within a second.
+        The alias `live` is what the bare name scores with. Every replica follows within a second. A version that would break the live one's callers is a 409, unless it has been live before.
 
         On a server with keys, this needs at least the role `admin`.
       operationId: set_alias
@@ -940,7 +1003,7 @@ paths:
       - Monitoring
       summary: Evaluate on a dataset
       description: |-
-        Values that training did not have score as `average`, and are counted. The answer is kept, unless a read key asked for it.
+        Values that training did not have score as `average`, and are counted. Only an admin key may give `where`, and only its answers are kept.
 
         On a server with keys, this needs at least the role `read`.
       operationId: evaluate
@@ -985,7 +1048,10 @@ paths:
       tags:
       - Monitoring
       summary: List a version's evaluations
-      description: On a server with keys, this needs at least the role `read`.
+      description: |-
+        Only an admin key sees those that could tell of single customers: any with `where`, and any of few logged outcomes.
+
+        On a server with keys, this needs at least the role `read`.
       operationId: list_evaluations
       parameters:
       - name: model
@@ -1018,6 +1084,44 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/List_About_BackTest'
+        4XX:
+          description: The request cannot be served as it is.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        5XX:
+          description: The server cannot serve it now.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      - {}
+  /v1/models/{model}/evaluations/{id}:
+    delete:
+      tags:
+      - Monitoring
+      summary: Delete a kept evaluation
+      description: On a server with keys, this needs at least the role `admin`.
+      operationId: delete_evaluation
+      parameters:
+      - name: model
+        in: path
+        description: A name for its `live` version, or `name@3`, or `name@alias`.
+        required: true
+        schema:
+          type: string
+        example: demo
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '204':
+          description: Deleted.
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -1125,7 +1229,7 @@ paths:
       description: |-
         What the dataset's summary shows to be wrong is a 422 at once. If the job fails while this waits, the answer is its error.
 
-        On a server with keys, this needs at least the role `admin`.
+        On a server with keys, this needs at least the role `fit`.
       operationId: fit
       parameters:
       - name: model
@@ -1458,6 +1562,14 @@ paths:
           type: array
           items:
             type: string
+      - name: Idempotency-Key
+        in: header
+        description: A repeat with the same key makes nothing, and returns what the first request made. One that differs is a 422.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
       requestBody:
         content:
           multipart/form-data:
@@ -1852,7 +1964,7 @@ paths:
       description: |-
         Makes a new version with another policy, other points or reason codes, or a recalibrated intercept. It goes live only with `promote`.
 
-        On a server with keys, this needs at least the role `admin`.
+        On a server with keys, this needs at least the role `fit`.
       operationId: revise
       parameters:
       - name: model
@@ -1862,6 +1974,14 @@ paths:
         schema:
           type: string
         example: demo
+      - name: Idempotency-Key
+        in: header
+        description: A repeat with the same key makes nothing, and returns what the first request made. One that differs is a 422.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
       requestBody:
         content:
           application/json:
@@ -1874,7 +1994,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Version'
+                $ref: '#/components/schemas/NewVersion'
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -1913,6 +2033,126 @@ paths:
               schema:
                 type: object
                 additionalProperties: true
+        4XX:
+          description: The request cannot be served as it is.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        5XX:
+          description: The server cannot serve it now.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      - {}
+  /v1/models/{model}/shadow:
+    get:
+      tags:
+      - Registry
+      summary: Compare the shadow with the live version
+      description: |-
+        Without a shadow, this is a 404.
+
+        On a server with keys, this needs at least the role `read`.
+      operationId: show_shadow
+      parameters:
+      - name: model
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+        example: demo
+      responses:
+        '200':
+          description: Its counts, over all replicas.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ShadowReport'
+        4XX:
+          description: The request cannot be served as it is.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        5XX:
+          description: The server cannot serve it now.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      - {}
+    put:
+      tags:
+      - Registry
+      summary: Start a shadow
+      description: |-
+        The version scores the live version's traffic too. No caller sees or waits for its answers, and they are not logged. It ends when `live` moves.
+
+        On a server with keys, this needs at least the role `admin`.
+      operationId: set_shadow
+      parameters:
+      - name: model
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+        example: demo
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ShadowTarget'
+        required: true
+      responses:
+        '200':
+          description: The shadow.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ShadowReport'
+        4XX:
+          description: The request cannot be served as it is.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        5XX:
+          description: The server cannot serve it now.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      - {}
+    delete:
+      tags:
+      - Registry
+      summary: End the shadow
+      description: On a server with keys, this needs at least the role `admin`.
+      operationId: delete_shadow
+      parameters:
+      - name: model
+        in: path
+        description: The model's name.
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$
+        example: demo
+      responses:
+        '204':
+          description: The model has no shadow now.
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -1989,7 +2229,7 @@ paths:
       description: |-
         Takes a JSON export, an intercept and coefficients that were fitted elsewhere, or a table of points in any format that an upload can have. The document's name, version and aliases are ignored.
 
-        On a server with keys, this needs at least the role `admin`.
+        On a server with keys, this needs at least the role `fit`.
       operationId: import
       parameters:
       - name: model
@@ -2061,6 +2301,12 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: breaking
+        in: query
+        description: 'With `promote`: it goes live even if it needs an input that the live version does not, or lacks one of its outputs.'
+        required: false
+        schema:
+          type: boolean
       - name: delimiter
         in: query
         description: 'What separates cells: `comma`, `semicolon`, `tab`, `pipe`, `space` or one character.'
@@ -2123,6 +2369,14 @@ paths:
           type: array
           items:
             type: string
+      - name: Idempotency-Key
+        in: header
+        description: A repeat with the same key makes nothing, and returns what the first request made. One that differs is a 422.
+        required: false
+        schema:
+          type:
+          - string
+          - 'null'
       requestBody:
         content:
           application/json:
@@ -2144,7 +2398,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Version'
+                $ref: '#/components/schemas/NewVersion'
         4XX:
           description: The request cannot be served as it is.
           content:
@@ -2597,6 +2851,13 @@ components:
       - set_log
       - delete_log
       - erase
+      - set_shadow
+      - delete_shadow
+      - upload
+      - delete_dataset
+      - delete_evaluation
+      - export
+      - look_up
     Alias:
       type: object
       required:
@@ -2619,6 +2880,17 @@ components:
         version:
           type: integer
           format: int64
+        from:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The request is a 409 unless the alias has this version now.
+        breaking:
+          type:
+          - boolean
+          - 'null'
+          description: Moves `live` even to a version that needs another input, or lacks an output.
         note:
           type:
           - string
@@ -2853,6 +3125,30 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Bin'
+    Change:
+      type: object
+      description: Null stands for a field that the model does not have.
+      required:
+      - from
+      - to
+      properties:
+        from: {}
+        to: {}
+    ChangedDecisions:
+      type: object
+      description: From the live version's decision to the shadow's.
+      required:
+      - approve_to_decline
+      - decline_to_approve
+      properties:
+        approve_to_decline:
+          type: integer
+          format: int64
+          minimum: 0
+        decline_to_approve:
+          type: integer
+          format: int64
+          minimum: 0
     Code:
       type: string
       description: The stable name of a kind of error.
@@ -3273,6 +3569,53 @@ components:
           type: string
           description: SQL, over the raw fields.
       additionalProperties: false
+    Details:
+      type: object
+      description: What only some kinds of event have.
+      properties:
+        from:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that the alias had before, or that a revision was made from. By default null.
+        rollback:
+          type: boolean
+          description: Whether `live` went back to an earlier version that had been live. By default false.
+        breaks:
+          type:
+          - string
+          - 'null'
+          description: What a promotion with `breaking` was known to break. By default null.
+        changes:
+          type: object
+          description: What a revision changed, by the model's field. By default {}.
+          additionalProperties:
+            $ref: '#/components/schemas/Change'
+          propertyNames:
+            type: string
+        keys:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: How many keys an erasure named. By default null.
+          minimum: 0
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of the dataset that was uploaded or deleted. By default null.
+        dataset_name:
+          type:
+          - string
+          - 'null'
+          description: By default null.
+        format:
+          type:
+          - string
+          - 'null'
+          description: Of an export. By default null.
     Dialect:
       type: string
       description: A SQL engine.
@@ -3539,54 +3882,56 @@ components:
             type: string
           description: What was left out, and why.
     Event:
-      type: object
-      description: One change to a model.
-      required:
-      - revision
-      - model
-      - action
-      - created_at
-      properties:
-        revision:
-          type: integer
-          format: int64
-          description: Its place among all changes to the registry.
-        model:
-          type: string
-        action:
-          $ref: '#/components/schemas/Action'
-        version:
-          type:
-          - integer
-          - 'null'
-          format: int64
-        alias:
-          type:
-          - string
-          - 'null'
-        actor:
-          type:
-          - string
-          - 'null'
-          description: The label of the key that asked for it; null on a server without keys.
-        note:
-          type:
-          - string
-          - 'null'
-          description: What the caller said about it.
-        held_back:
-          type:
-          - string
-          - 'null'
-          description: Why the version that it added is not safe to go live.
-        log:
-          oneOf:
-          - $ref: '#/components/schemas/LogSetting'
-            description: The setting that `set_log` made.
-          - type: 'null'
-        created_at:
-          type: string
-          description: RFC 3339.
+      allOf:
+      - $ref: '#/components/schemas/Details'
+      - type: object
+        required:
+        - revision
+        - action
+        - created_at
+        properties:
+          revision:
+            type: integer
+            format: int64
+            description: Its place among all of the server's events.
+          model:
+            type: string
+            description: Absent for an ordinary dataset.
+          action:
+            $ref: '#/components/schemas/Action'
+          version:
+            type:
+            - integer
+            - 'null'
+            format: int64
+          alias:
+            type:
+            - string
+            - 'null'
+          actor:
+            type:
+            - string
+            - 'null'
+            description: The label of the key that asked for it; null on a server without keys.
+          note:
+            type:
+            - string
+            - 'null'
+            description: What the caller said about it.
+          held_back:
+            type:
+            - string
+            - 'null'
+            description: Why the version that it added did not go live.
+          log:
+            oneOf:
+            - $ref: '#/components/schemas/LogSetting'
+              description: The setting that `set_log` made.
+            - type: 'null'
+          created_at:
+            type: string
+            description: RFC 3339.
+      description: Something that a key did.
     Example:
       type: object
       description: A cell and where it is.
@@ -4052,6 +4397,11 @@ components:
           - boolean
           - 'null'
           description: Whether the new version goes live. By default a model's first fit does, if it converged and shows no leak.
+        breaking:
+          type:
+          - boolean
+          - 'null'
+          description: 'With `promote`: it goes live even if it needs an input that the live version does not, or lacks one of its outputs.'
       additionalProperties: false
       example:
         dataset: loans
@@ -4519,6 +4869,20 @@ components:
       enum:
       - point
       - comma
+    MeanProbabilities:
+      type: object
+      description: Of the records that both versions scored. Null until there is one.
+      properties:
+        live:
+          type:
+          - number
+          - 'null'
+          format: double
+        shadow:
+          type:
+          - number
+          - 'null'
+          format: double
     Means:
       type: object
       description: Means over some rows. A model that was fitted elsewhere may lack them.
@@ -4928,6 +5292,17 @@ components:
       - exact
       - lower
       - upper
+    NewVersion:
+      allOf:
+      - $ref: '#/components/schemas/Version'
+      - type: object
+        properties:
+          held_back:
+            type:
+            - string
+            - 'null'
+            description: Why it did not go live.
+      description: The answer to an import or a revision.
     NumberPoint:
       allOf:
       - $ref: '#/components/schemas/CurvePoint'
@@ -5302,6 +5677,11 @@ components:
           - boolean
           - 'null'
           description: Whether the new version goes live. By default it does not.
+        breaking:
+          type:
+          - boolean
+          - 'null'
+          description: 'With `promote`: it goes live even if it needs an input that the live version does not, or lacks one of its outputs.'
       additionalProperties: false
       example:
         cutoff: 0.2
@@ -5525,6 +5905,79 @@ components:
           - 'null'
           format: double
           description: 'To the highest segment''s approval rate: the adverse-impact ratio.'
+    ShadowReport:
+      type: object
+      description: How a shadow has answered the live traffic, on all replicas. It is at most 10 seconds behind.
+      required:
+      - model
+      - version
+      - live
+      - since
+      - records
+      - refused
+      - refused_fields
+      - dropped
+      - mean_probability
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: int64
+        live:
+          type: integer
+          format: int64
+          description: The version that it is compared with.
+        since:
+          type: string
+          description: RFC 3339.
+        records:
+          type: integer
+          format: int64
+          description: The records that it was given.
+          minimum: 0
+        refused:
+          type: integer
+          format: int64
+          description: Those of them that it could not score.
+          minimum: 0
+        refused_fields:
+          type: object
+          description: By field, how many were refused for it.
+          additionalProperties:
+            type: integer
+            format: int64
+            minimum: 0
+          propertyNames:
+            type: string
+        dropped:
+          type: integer
+          format: int64
+          description: Further records that it was not given, since that would have delayed callers.
+          minimum: 0
+        mean_probability:
+          $ref: '#/components/schemas/MeanProbabilities'
+        decisions:
+          oneOf:
+          - $ref: '#/components/schemas/ChangedDecisions'
+            description: Null unless both versions have a cut-off.
+          - type: 'null'
+    ShadowTarget:
+      type: object
+      required:
+      - version
+      properties:
+        version:
+          type: integer
+          format: int64
+        note:
+          type:
+          - string
+          - 'null'
+          description: Why, for the history.
+      additionalProperties: false
+      example:
+        version: 2
     Sign:
       type: string
       enum:

@@ -125,6 +125,5 @@ def erasures(seed: int, scale: float) -> None:
             assert server.call("POST", "/v1/models/m/erasures", {"keys": some})["decisions"] == len(some)
             took = time.perf_counter() - start
             wait_until_merged(data)
-            print(
-                f"| erasing {len(some):,} of {3 * len(frame):,} | {took:.2f} s, writing {written_mebibytes() - before:.1f} MiB |"
-            )
+            cost = f"{took:.2f} s, writing {written_mebibytes() - before:.1f} MiB"
+            print(f"| erasing {len(some):,} of {3 * len(frame):,} | {cost} |")

@@ -87,7 +87,7 @@ class Server:
 
     def fit(self, dataset: str, **options: object) -> float:
         """Makes `m` live, and returns its loss."""
-        body = {"dataset": dataset, "target": "default", "promote": True} | options
+        body = {"dataset": dataset, "target": "default", "promote": True, "breaking": True} | options
         job = self.call("POST", "/v1/models/m/fit?wait=3000", body)
         assert job["state"] == "succeeded", job
         return float(job["progress"]["loss"])

@@ -15,6 +15,7 @@ def main() -> None:
     import files
     import fitting
     import modelling
+    import releases
     import scale
     import scoring
     import service
@@ -34,6 +35,7 @@ def main() -> None:
     every += [scale.parts, scale.mllib]
     every += [decisions.logged_scoring, decisions.kept_decisions, decisions.erasures]
     every += [callers.folder, callers.python_package]
+    every += [releases.shadows, releases.scopes, releases.promotions]
     cases = {case.__name__: case for case in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases), help=", ".join(cases))

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::base::{Control, Result};
 use crate::service::Service;
 use crate::solver::Solver;
-use crate::store::Action;
+use crate::store::{Action, Adding, Upload};
 use crate::table::{Allowance, InputFile, ReadOptions, Table};
 use crate::train::{FitOptions, Validation, fit};
 
@@ -22,7 +22,8 @@ pub async fn install(service: &'static Service) -> Result<()> {
     let mut csv = service.store.scratch_file()?;
     csv.write_all(LOANS)?;
     let draft = service.read_dataset(&InputFile::whole(csv), &ReadOptions::default(), &Allowance::default())?;
-    let dataset = service.add_dataset(Some(NAME.into()), hex::encode(Sha256::digest(LOANS)), draft).await?;
+    let upload = Upload { name: Some(NAME.into()), sha256: hex::encode(Sha256::digest(LOANS)), ..Upload::default() };
+    let dataset = service.add_dataset(upload, draft).await?;
     let file = service.store.dataset_file(&dataset.id).await?;
     let options = FitOptions {
         dataset: dataset.id,
@@ -33,6 +34,6 @@ pub async fn install(service: &'static Service) -> Result<()> {
         ..FitOptions::default()
     };
     let model = fit(&Table::map(&file)?, None, &options, service.admission.memory(), &Control::default())?;
-    service.store.add_version(NAME, model, Action::Fit, None, None).await?;
+    service.store.add_version(NAME, &model, Adding::new(Action::Fit)).await?;
     service.registry.refresh().await
 }

@@ -9,11 +9,11 @@ use axum::http::{HeaderMap, HeaderValue, Method};
 use super::browser::session_caller;
 use super::routes::console;
 use crate::base::{Result, fail};
-use crate::service::{Caller, Keys, Role};
+use crate::service::{Caller, Keys, Role, Subject};
 
 /// `route` is a path's template. A route that is not named here needs a read key to read, and otherwise an admin key.
 pub fn role_needed(method: &Method, route: &str) -> Role {
-    if let Some(role) = console::special_role(route) {
+    if let Some(role) = console::special_role(method, route) {
         return role;
     }
     match route {
@@ -22,10 +22,31 @@ pub fn role_needed(method: &Method, route: &str) -> Role {
         "/v1/models/{model}/schema" => Role::Score,
         _ if route.starts_with("/v1/models/{model}/predict") => Role::Score,
         "/v1/models/{model}/evaluate" => Role::Read,
-        "/v1/models/{model}/log" | "/v1/models/{model}/decisions/{key}" => Role::Admin,
+        "/v1/datasets"
+        | "/v1/models/{model}/fit"
+        | "/v1/models/{model}/revise"
+        | "/v1/models/{model}/versions"
+        | "/v1/jobs/{id}/cancel"
+            if !is_read(method) =>
+        {
+            Role::Fit
+        }
+        "/v1/history" | "/v1/models/{model}/log" | "/v1/models/{model}/decisions/{key}" => Role::Admin,
         _ if route.starts_with("/v2") => Role::Score,
         _ if is_read(method) => Role::Read,
         _ => Role::Admin,
+    }
+}
+
+/// What a route's path names, and at which of its parts. The caller's scope must cover that.
+pub fn subject(route: &str) -> Option<(Subject, usize)> {
+    let parts: Vec<_> = route.split('/').collect();
+    let position = parts.iter().position(|part| part.starts_with('{'))?;
+    match parts[position - 1] {
+        "models" => Some((Subject::Model, position)),
+        "datasets" => Some((Subject::Dataset, position)),
+        "jobs" => Some((Subject::Job, position)),
+        _ => None,
     }
 }
 
@@ -57,7 +78,11 @@ pub fn admit(keys: &Keys, needed: Role, method: &Method, headers: &HeaderMap) ->
         None => fail!(Unauthorized, "this server needs a key; send it as `Authorization: Bearer KEY`"),
     };
     if caller.role < needed {
-        let wanted = if needed == Role::Admin { "an admin" } else { "a read or admin" };
+        let wanted = match needed {
+            Role::Admin => "an admin",
+            Role::Fit => "a fit or admin",
+            _ => "a read or admin",
+        };
         fail!(Forbidden, "this route needs {wanted} key");
     }
     Ok(caller)

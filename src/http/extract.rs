@@ -1,8 +1,8 @@
 //! The parts of a request that handlers take, with this service's errors.
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
-use axum::http::HeaderMap;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, Uri};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -11,7 +11,7 @@ use super::body::{self, Encoding};
 use super::gate::own_request_id;
 use crate::base::{Code, Error, Result, fail, parse_json};
 use crate::service::{Caller, Lane, Service};
-use crate::store::Page;
+use crate::store::{Page, Repeatable};
 use crate::table::ReadOptions;
 
 pub struct Path<T>(pub T);
@@ -98,6 +98,28 @@ pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>> {
         None => Ok(None),
         Some(Ok(key)) if (1..=255).contains(&key.len()) => Ok(Some(key)),
         Some(_) => fail!(MalformedRequest, "Idempotency-Key must be from 1 to 255 ASCII characters"),
+    }
+}
+
+/// A request with an `Idempotency-Key`, whose body is yet to be read.
+pub struct RepeatableRequest {
+    place: String,
+    key: String,
+    uri: Uri,
+}
+
+impl RepeatableRequest {
+    /// `None` if it has no key. Each caller has keys of its own for each path, since two teams may well choose the same.
+    pub fn of(caller: &Caller, uri: &Uri, headers: &HeaderMap) -> Result<Option<Self>> {
+        let place = format!("{} by {}", uri.path(), caller.actor().unwrap_or_default());
+        Ok(idempotency_key(headers)?.map(|key| Self { place, key: key.to_owned(), uri: uri.clone() }))
+    }
+
+    /// `body` may be a digest of it.
+    pub fn with_body(self, body: &[u8]) -> Repeatable {
+        let mut parameters: Vec<_> = self.uri.query().unwrap_or_default().split('&').collect();
+        parameters.sort_unstable();
+        Repeatable::new(self.place, &self.key, &[parameters.join("&").as_bytes(), body])
     }
 }
 

@@ -15,12 +15,12 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures_util::FutureExt;
 
-use super::access::{admit, is_read, role_needed};
+use super::access::{admit, is_read, role_needed, subject};
 use super::browser::{Navigation, wants_html};
 use super::oip;
 use crate::base::{Code, Error, Result, fail, lock};
 use crate::pages::Visit;
-use crate::service::{Caller, Role, RouteMeter, Service};
+use crate::service::{Caller, Role, RouteMeter, Service, Subject};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
@@ -41,6 +41,7 @@ pub struct GatedRoute {
     pub is_page: bool,
     role_to_read: Role,
     role_to_change: Role,
+    subject: Option<(Subject, usize)>,
     /// These methods refuse any query, since ignoring `?version=2` would answer for another version.
     without_query: Vec<Method>,
     meter: RouteMeter,
@@ -88,6 +89,7 @@ impl Gate {
             is_page: is_page(template),
             role_to_read: role_needed(&Method::GET, template),
             role_to_change: role_needed(&Method::POST, template),
+            subject: subject(template),
             without_query,
             meter: self.service.metrics.route(template),
         }
@@ -158,6 +160,11 @@ impl GatedRoute {
     fn admit(&self, request: &Request) -> Result<&'static Caller> {
         let caller =
             admit(&self.gate.service.keys, self.role_for(request.method()), request.method(), request.headers())?;
+        if !caller.scope.is_everything()
+            && let Some((Subject::Model, reference)) = self.subject_in(request.uri().path())
+        {
+            caller.require_in_scope(&reference)?;
+        }
         let has_query = request.uri().query().is_some_and(|query| !query.is_empty());
         if has_query && self.without_query.contains(request.method()) {
             fail!(MalformedRequest, "this route takes no query; /docs shows what it does take");
@@ -201,16 +208,24 @@ impl GatedRoute {
         let asks_for_scores = arrival.method == Method::POST && self.role_to_change == Role::Score;
         if asks_for_scores
             && matches!(error.code, Code::Unauthorized | Code::Forbidden | Code::NotFound | Code::Conflict)
-            && let Some(reference) = self.path_parameter("{model}", arrival.uri.path())
+            && let Some((Subject::Model, reference)) = self.subject_in(arrival.uri.path())
         {
             self.gate.service.count_denial(&reference, status.as_u16());
         }
     }
 
-    /// What stands in `path` where the template has that placeholder.
-    fn path_parameter<'a>(&self, placeholder: &str, path: &'a str) -> Option<Cow<'a, str>> {
-        let (_, value) = self.template.split('/').zip(path.split('/')).find(|(part, _)| *part == placeholder)?;
-        Some(percent_encoding::percent_decode_str(value).decode_utf8_lossy())
+    #[inline]
+    fn subject_in<'a>(&self, path: &'a str) -> Option<(Subject, Cow<'a, str>)> {
+        let (subject, position) = self.subject?;
+        Some((subject, percent_encoding::percent_decode_str(path.split('/').nth(position)?).decode_utf8_lossy()))
+    }
+
+    /// For a path that names a dataset or a job. [`Self::pass`] has seen to a model, which takes no query.
+    pub async fn require_in_scope(&self, caller: &Caller, path: &str) -> Result<()> {
+        match self.subject_in(path) {
+            Some((subject, given)) => self.gate.service.require_in_scope(caller, subject, &given).await,
+            None => Ok(()),
+        }
     }
 
     /// Most errors are not logged, since their text can quote customers' values.

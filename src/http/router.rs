@@ -111,15 +111,20 @@ async fn dispatch(
     let is_upload =
         [DATASETS, routes::console::UPLOAD].contains(&route.template.as_str()) && request.method() == Method::POST;
     let span = request_span(request.headers());
-    let answer = handler.oneshot(request).instrument(span);
+    let answer = async move {
+        let uri = request.uri().clone();
+        route.require_in_scope(caller, uri.path()).await?;
+        Ok(handler.oneshot(request).await.into_response())
+    };
+    let answer = answer.instrument(span);
     if is_upload {
-        return Ok(answer.await.into_response());
+        return answer.await;
     }
     // Dropping the set stops its task, if the caller hangs up.
     let mut tasks = JoinSet::new();
     tasks.spawn_on(answer, service.management.handle());
     match tasks.join_next().await {
-        Some(Ok(answer)) => Ok(answer.into_response()),
+        Some(Ok(answer)) => answer,
         _ => Err(Error::bug()),
     }
 }

@@ -33,6 +33,7 @@ pub struct Received<T> {
     pub result: T,
     /// Of the file's bytes. Only an upload has one.
     pub sha256: Option<String>,
+    pub input: Temporary<Arc<InputFile>>,
 }
 
 /// `None` unless the body is a multipart form.
@@ -86,7 +87,13 @@ pub async fn receive<T: Send + 'static>(
     let retry = BusyRetry::start();
     loop {
         match outcome {
-            Ok(result) => return Ok(Received { result, sha256 }),
+            Ok(result) => {
+                return Ok(Received {
+                    result,
+                    sha256,
+                    input: Temporary::new(&service.admission, Arc::clone(&spool.input)),
+                });
+            }
             Err(error) => retry.pause(error).await?,
         }
         outcome = spool.read(&work).await;

@@ -10,7 +10,7 @@ use super::{Jobs, POLL, validation_dataset};
 use crate::base::threads::{Priority, on_pool};
 use crate::base::{Code, Control, Error, Result, fail};
 use crate::model::Model;
-use crate::store::Lease;
+use crate::store::{Lease, Promotion};
 use crate::table::Table;
 use crate::train::{FitOptions, fit};
 
@@ -30,7 +30,7 @@ pub struct Worker {
 
 struct Fitted {
     model: Model,
-    promote: Option<bool>,
+    promotion: Promotion,
 }
 
 #[derive(Clone, Copy)]
@@ -153,7 +153,10 @@ impl Worker {
             let training = Table::map(&training_file)?;
             let validation = validation_file.as_ref().map(Table::map).transpose()?;
             let model = fit(&training, validation.as_ref(), &options, &memory, &control)?;
-            Ok(Fitted { model, promote: options.promote })
+            Ok(Fitted {
+                model,
+                promotion: Promotion { wanted: options.promote, breaking: options.breaking == Some(true) },
+            })
         };
         on_pool(&self.threads, work).await
     }
@@ -196,7 +199,7 @@ impl Worker {
         let store = &self.jobs.store;
         let outcome = match result {
             Ok(fitted) => {
-                let version = store.finish_job(lease, &fitted.model, fitted.promote).await?;
+                let version = store.finish_job(lease, &fitted.model, fitted.promotion).await?;
                 _ = self.jobs.registry.refresh().await;
                 version.map(|version| Outcome::Succeeded { version })
             }

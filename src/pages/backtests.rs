@@ -61,7 +61,10 @@ enum Detail {
 
 /// The latest kept back-tests of a version, newest first.
 pub(super) async fn kept(visit: &Visit, subject: &Subject) -> Result<Vec<BackTest>> {
-    visit.service.back_tests(&subject.name, subject.number, &mut Page { after: None, limit: LATEST }).await
+    visit
+        .service
+        .back_tests(visit.caller, &subject.name, subject.number, &mut Page { after: None, limit: LATEST })
+        .await
 }
 
 pub async fn page(visit: &Visit, reference: &str, id: Option<String>, form: BackTestForm) -> Result<Reply> {
@@ -164,7 +167,7 @@ async fn show(visit: &Visit, subject: &Subject, form: &BackTestForm, detail: Det
     let own_target = document.content.model.origin.target.as_ref().map(|target| target.column.as_str());
     let others = subject.versions.iter().filter(|version| **version != subject.number);
     let mut rivals: Vec<_> = others.map(|version| format!("{}@{version}", subject.name)).collect();
-    rivals.extend(visit.service.live_models().into_iter().filter(|name| *name != subject.name));
+    rivals.extend(visit.service.live_models(visit.caller).into_iter().filter(|name| *name != subject.name));
     show_with(
         &BackTestsPage { visit, subject, kept: &kept, shown, datasets, own_target, rivals, form, problem },
         problem,

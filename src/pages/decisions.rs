@@ -67,7 +67,7 @@ pub async fn look_up_or_erase(visit: &Visit, reference: &str, form: KeyForm) -> 
             .map(Outcome::Erased)
     } else {
         let page = Page { after: None, limit: MOST_SHOWN as i64 };
-        visit.service.decisions(&subject.name, &form.key, &page).await.map(Outcome::Found)
+        visit.service.decisions(visit.caller, &subject.name, &form.key, &page).await.map(Outcome::Found)
     };
     show(visit, &subject, &form.key, outcome.unwrap_or_else(Outcome::Failed)).await
 }

@@ -22,7 +22,7 @@ pub async fn dataset(visit: &Visit, id: &str, is_confirmed: bool) -> Result<Repl
     let mut problem = None;
     if is_confirmed {
         // The address's own id is passed on, since a name could have come to mean another dataset.
-        match visit.service.store.delete_dataset(id).await {
+        match visit.service.store.delete_dataset(id, visit.caller.actor()).await {
             Ok(()) => return Ok(visit.redirect("datasets")),
             Err(error) => problem = Some(error),
         }

@@ -59,7 +59,7 @@ async fn sample(visit: &Visit) -> Result<Option<Sample>> {
     if !visit.may_read() {
         return Ok(None);
     }
-    let mut live = visit.service.live_models();
+    let mut live = visit.service.live_models(visit.caller);
     live.sort_by_key(|name| [DEMO, SANDBOX].contains(&name.as_str()));
     let Some(name) = live.into_iter().next() else { return Ok(None) };
     let served = visit.service.find(visit.caller, &name).await?;

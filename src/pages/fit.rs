@@ -30,7 +30,7 @@ struct DatasetPage<'a> {
 pub async fn page(visit: &Visit, id: &str, mut form: FitForm) -> Result<Reply> {
     let dataset = visit.service.dataset(visit.caller, id).await?;
     if let Some(job) = &form.again {
-        let job = visit.service.job(job).await?;
+        let job = visit.service.job(visit.caller, job).await?;
         let options =
             serde_json::from_str(&visit.service.store.job_options(&job.id).await?).map_err(Error::internal)?;
         form = FitForm::of_options(job.model, &options, &dataset.summary);

@@ -60,7 +60,8 @@ pub async fn page(visit: &Visit, query: HomeQuery) -> Result<Reply> {
         return show(&HomeOfScoreKey { visit });
     }
 
-    let mut summaries = visit.service.models(&Page { after: query.after, limit: MODELS_ON_A_PAGE as i64 + 1 }).await?;
+    let mut summaries =
+        visit.service.models(visit.caller, &Page { after: query.after, limit: MODELS_ON_A_PAGE as i64 + 1 }).await?;
     let more_models = summaries.get(MODELS_ON_A_PAGE).map(|_| summaries[MODELS_ON_A_PAGE - 1].name.clone());
     summaries.truncate(MODELS_ON_A_PAGE);
     let mut models = Vec::new();

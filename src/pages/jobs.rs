@@ -26,7 +26,7 @@ pub struct JobList {
 
 impl JobList {
     pub async fn load(visit: &Visit, after: Option<String>, most: usize) -> Result<Self> {
-        let mut jobs = visit.service.jobs(&Page { after, limit: most as i64 + 1 }).await?;
+        let mut jobs = visit.service.jobs(visit.caller, &Page { after, limit: most as i64 + 1 }).await?;
         let more = jobs.get(most).map(|_| jobs[most - 1].id.clone());
         jobs.truncate(most);
         let mut table = Table::new(&["Model", "State", "Started (UTC)"], &[]);
@@ -114,7 +114,7 @@ struct JobPage<'a> {
 }
 
 pub async fn page(visit: &Visit, id: &str, seen: Seen) -> Result<Reply> {
-    let job = visit.service.job(id).await?;
+    let job = visit.service.job(visit.caller, id).await?;
     // The version that a job made may have been deleted since.
     if let Some(reference) = job.version.map(|number| Reference::version(&job.model, number))
         && visit.service.resolve(reference).await.is_ok()
@@ -128,7 +128,7 @@ pub async fn page(visit: &Visit, id: &str, seen: Seen) -> Result<Reply> {
 }
 
 pub async fn cancel(visit: &Visit, id: &str) -> Result<Reply> {
-    let job = visit.service.cancel_job(id).await?;
+    let job = visit.service.cancel_job(visit.caller, id).await?;
     Ok(visit.redirect(&format!("jobs/{}", job.id)))
 }
 

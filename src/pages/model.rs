@@ -14,7 +14,7 @@ use crate::report::table::{Cell, Table, Tone};
 use crate::report::verdict::Verdict;
 use crate::report::{facts, tiles, verdict};
 use crate::revision::ReviseOptions;
-use crate::store::{Action, Event, LIVE};
+use crate::store::{Action, AliasMove, Event, LIVE};
 
 /// The versions that fit side by side.
 const COMPARED: usize = 4;
@@ -138,14 +138,15 @@ pub struct PromoteForm {
 
 pub async fn promote(visit: &Visit, reference: &str, form: PromoteForm) -> Result<Reply> {
     let name = Reference::parse(reference)?.name;
-    visit.service.set_alias(visit.caller, name, LIVE, form.version, typed(&form.note).as_deref()).await?;
+    let wanted = AliasMove { model: name, alias: LIVE, version: form.version, from: None, breaking: false };
+    visit.service.set_alias(visit.caller, wanted, typed(&form.note).as_deref()).await?;
     Ok(visit.redirect(&format!("models/{name}@{}", form.version)))
 }
 
 /// Makes a new version, and goes on to the page where it can be promoted.
 pub(super) async fn revise(visit: &Visit, subject: &Subject, options: ReviseOptions) -> Result<Reply> {
-    let revised = visit.service.revise(visit.caller, subject.reference(), options).await?;
-    Ok(visit.redirect(&format!("models/{}@{}", subject.name, revised.content.version)))
+    let revised = visit.service.revise(visit.caller, subject.reference(), options, None).await?;
+    Ok(visit.redirect(&format!("models/{}@{}", subject.name, revised.content.stored.version)))
 }
 
 /// A column for each version.

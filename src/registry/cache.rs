@@ -83,25 +83,28 @@ impl Cache {
         slot.served.store(Some(served));
         slot.last_used.store(self.clock.fetch_add(1, Relaxed), Relaxed);
         loaded.push(slot.clone());
-        self.count_pinned(&loaded);
+        self.pinned_bytes.fetch_add(pinned_size(slot), Relaxed);
     }
 
     /// Notes which versions have an alias in `snapshot`, and drops those that it no longer has.
-    pub fn follow(&self, snapshot: &Snapshot) {
-        for entry in snapshot.models.values() {
-            for (version, slot) in &entry.versions {
-                slot.has_alias.store(entry.aliases.values().any(|aliased| aliased == version), Relaxed);
-            }
+    pub fn follow(&self, earlier: &Snapshot, snapshot: &Snapshot) {
+        let mut loaded = lock(&self.loaded);
+        for slot in snapshot.slots_touched_since(earlier) {
+            let before = pinned_size(slot);
+            slot.has_alias.store(snapshot.is_in_use(slot), Relaxed);
+            self.pinned_bytes.fetch_add(pinned_size(slot), Relaxed);
+            self.pinned_bytes.fetch_sub(before, Relaxed);
+        }
+        if snapshot.small_step_from(earlier).is_some() {
+            return;
         }
         let is_deleted = |slot: &mut Arc<Slot>| {
             let current = snapshot.get(Reference::version(&slot.name, slot.version));
             current.is_none_or(|current| !Arc::ptr_eq(current, slot))
         };
-        let mut loaded = lock(&self.loaded);
         for slot in loaded.extract_if(.., is_deleted) {
-            slot.served.store(None);
+            self.unload(&slot);
         }
-        self.count_pinned(&loaded);
     }
 
     /// Among the versions with an alias, or among those without. Returns false if there is none.
@@ -109,16 +112,20 @@ impl Cache {
         let mut loaded = lock(&self.loaded);
         let candidates = (0..loaded.len()).filter(|at| loaded[*at].has_alias.load(Relaxed) == has_alias);
         let Some(at) = candidates.min_by_key(|at| loaded[*at].last_used.load(Relaxed)) else { return false };
-        loaded.swap_remove(at).served.store(None);
-        self.count_pinned(&loaded);
+        self.unload(&loaded.swap_remove(at));
         true
     }
 
-    fn count_pinned(&self, loaded: &[Arc<Slot>]) {
-        let pinned = loaded.iter().filter(|slot| slot.has_alias.load(Relaxed));
-        let bytes = pinned.filter_map(|slot| slot.served.load_full()).map(|served| served.resident_size()).sum();
-        self.pinned_bytes.store(bytes, Relaxed);
+    fn unload(&self, slot: &Slot) {
+        self.pinned_bytes.fetch_sub(pinned_size(slot), Relaxed);
+        slot.served.store(None);
     }
+}
+
+/// It changes only under the lock of the loaded versions.
+fn pinned_size(slot: &Slot) -> u64 {
+    let served = slot.served.load_full().filter(|_| slot.has_alias.load(Relaxed));
+    served.map_or(0, |served| served.resident_size())
 }
 
 impl Evict for Cache {

@@ -1,6 +1,6 @@
 //! A replica's copy of the registry in its data dir, from which it starts and scores while the database is down.
 //!
-//! The folder holds the snapshot, and a file with each version's scoring document. The database can replace all of it.
+//! The folder holds a snapshot, the few events since it was written, and a file with each version's scoring document. The database can replace all of it.
 
 use std::collections::HashSet;
 use std::fs;
@@ -13,13 +13,16 @@ use std::time::{Duration, Instant};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 
+use super::snapshot::EventId;
 use super::{Slot, Snapshot};
 use crate::base::threads::on_pool;
 use crate::base::{Error, Result};
-use crate::store::{Store, write_whole};
+use crate::store::{Event, Store, write_whole};
 
 const SNAPSHOT_FILE: &str = "snapshot.json";
-const FORMAT: u32 = 1;
+const CHANGES_FILE: &str = "changes.json";
+/// Format 1 had no file of changes.
+const FORMAT: u32 = 2;
 /// A backlog is copied in steps of about this long, so that it holds up no promotion.
 const STEP: Duration = Duration::from_millis(100);
 const RETRY_AFTER: Duration = Duration::from_secs(5);
@@ -36,8 +39,10 @@ pub struct LocalCopy {
 
 #[derive(Default)]
 struct Progress {
-    /// The snapshot that this process last wrote.
+    /// The snapshot that this process last saved.
     saved: Option<Arc<Snapshot>>,
+    /// The one that it last wrote whole.
+    written: Option<Arc<Snapshot>>,
     failed_at: Option<Instant>,
 }
 
@@ -46,6 +51,13 @@ struct SnapshotFile {
     format: u32,
     origin: String,
     snapshot: Arc<Snapshot>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ChangesFile {
+    /// The last event of the snapshot that they follow.
+    after: Option<EventId>,
+    events: Vec<Arc<Event>>,
 }
 
 impl LocalCopy {
@@ -66,13 +78,20 @@ impl LocalCopy {
     /// `None` unless this data dir has served the same deployment before.
     pub(super) fn read_snapshot(&self) -> Option<Snapshot> {
         let saved: SnapshotFile = serde_json::from_slice(&fs::read(self.folder.join(SNAPSHOT_FILE)).ok()?).ok()?;
-        if saved.format != FORMAT || saved.origin != self.origin {
+        if saved.format > FORMAT || saved.origin != self.origin {
             return None;
         }
-        for slot in saved.snapshot.slots() {
+        let mut snapshot = Arc::unwrap_or_clone(saved.snapshot);
+        if let Ok(json) = fs::read(self.folder.join(CHANGES_FILE)) {
+            let changes: ChangesFile = serde_json::from_slice(&json).ok()?;
+            if changes.after == snapshot.latest {
+                snapshot.apply(changes.events.into_iter().map(Arc::unwrap_or_clone).collect());
+            }
+        }
+        for slot in snapshot.slots() {
             slot.is_copied.store(self.folder.join(file_name(slot)).exists(), Relaxed);
         }
-        Some(Arc::unwrap_or_clone(saved.snapshot))
+        Some(snapshot)
     }
 
     pub(super) async fn read_document(&self, slot: &Slot) -> Option<String> {
@@ -94,10 +113,14 @@ impl LocalCopy {
             return;
         }
         // Documents go first, so that a crash between the two leaves no alias without its version.
-        let mut outcome = self.copy_documents(store, &snapshot).await;
+        let slots = match &progress.saved {
+            Some(saved) if self.has_every_document.load(Relaxed) => snapshot.slots_touched_since(saved),
+            _ => snapshot.slots().collect(),
+        };
+        let mut outcome = self.copy_documents(store, slots).await;
         self.has_every_document.store(outcome == Ok(true), Relaxed);
         if has_changed {
-            match self.save_snapshot(snapshot.clone()).await {
+            match self.save(&snapshot, &mut progress.written).await {
                 Ok(()) => progress.saved = Some(snapshot),
                 Err(error) => outcome = Err(error),
             }
@@ -109,9 +132,9 @@ impl LocalCopy {
     }
 
     /// Copies every version that has an alias, and others for a step. Returns whether none is left.
-    async fn copy_documents(&self, store: &Store, snapshot: &Snapshot) -> Result<bool> {
+    async fn copy_documents(&self, store: &Store, mut missing: Vec<&Arc<Slot>>) -> Result<bool> {
         let started = Instant::now();
-        let mut missing: Vec<_> = snapshot.slots().filter(|slot| !slot.is_copied.load(Relaxed)).collect();
+        missing.retain(|slot| !slot.is_copied.load(Relaxed));
         missing.sort_by_key(|slot| (!slot.has_alias.load(Relaxed), -slot.added_by.revision));
         for slot in missing {
             if started.elapsed() > STEP && !slot.has_alias.load(Relaxed) {
@@ -126,6 +149,24 @@ impl LocalCopy {
             slot.is_copied.store(true, Relaxed);
         }
         Ok(true)
+    }
+
+    /// Writing the whole takes longer the more models there are, so most changes are only added to it.
+    async fn save(&self, snapshot: &Arc<Snapshot>, written: &mut Option<Arc<Snapshot>>) -> Result<()> {
+        if let Some(written) = written
+            && let Some(step) = snapshot.small_step_from(written)
+        {
+            let changes = ChangesFile { after: written.latest.clone(), events: step.to_vec() };
+            let json = serde_json::to_vec(&changes).map_err(Error::internal)?;
+            let folder = self.folder.clone();
+            if on_pool(&self.writer, move || Ok(write_whole(&folder, CHANGES_FILE, &json)?)).await.is_ok() {
+                return Ok(());
+            }
+        }
+        *written = None;
+        self.save_snapshot(snapshot.clone()).await?;
+        *written = Some(snapshot.clone());
+        Ok(())
     }
 
     async fn save_snapshot(&self, snapshot: Arc<Snapshot>) -> Result<()> {

@@ -10,6 +10,7 @@ use prometheus_client::metrics::counter::Counter;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+use super::snapshot::ByName;
 use super::{Entry, Slot, Snapshot, check_name};
 use crate::base::{Code, Error, Result, fail, lock, parse_json};
 use crate::model::Model;
@@ -75,7 +76,7 @@ struct Fault {
 impl Folder {
     /// Fails unless the folder holds a model, and every one is sound.
     pub fn open(path: &Path, failures: Counter) -> Result<(Self, Snapshot)> {
-        let (models, faults) = read_models(path, &BTreeMap::new());
+        let (models, faults) = read_models(path, &Models::default());
         if let Some(Fault { culprit, error }) = faults.first() {
             fail!(InvalidOptions, "{} cannot be served: {error}", culprit.path.display());
         }
@@ -117,7 +118,7 @@ impl Folder {
     }
 }
 
-type Models = BTreeMap<String, Arc<Entry>>;
+type Models = ByName<Arc<Entry>>;
 
 /// Where there is a fault, the `earlier` models stay.
 fn read_models(folder: &Path, earlier: &Models) -> (Models, Vec<Fault>) {
@@ -125,17 +126,19 @@ fn read_models(folder: &Path, earlier: &Models) -> (Models, Vec<Fault>) {
         Ok(files) => files,
         Err(error) => return (earlier.clone(), vec![Fault::unread(folder, error)]),
     };
-    let mut models = Models::new();
+    let mut models = Models::default();
     let mut faults = Vec::new();
     for (name, path) in files {
         let before = earlier.get(&name);
         match read_model(&name, &path, before) {
             Ok(entry) => {
-                models.insert(name, entry);
+                models.insert_mut(name, entry);
             }
             Err(fault) => {
                 faults.push(*fault);
-                models.extend(before.map(|entry| (name, entry.clone())));
+                if let Some(entry) = before {
+                    models.insert_mut(name, entry.clone());
+                }
             }
         }
     }

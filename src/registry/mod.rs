@@ -23,7 +23,7 @@ use prometheus_client::metrics::counter::Counter;
 pub use reference::{Reference, Selector, check_alias, check_name};
 pub use served::Served;
 use snapshot::Slot;
-pub use snapshot::{Entry, Snapshot};
+pub use snapshot::{Entry, Shadow, Snapshot};
 use traffic::Ledger;
 
 use crate::base::{Budget, Code, Error, Result, fail};
@@ -83,7 +83,7 @@ impl Registry {
     fn starting_at(snapshot: Snapshot, source: Source, ledger: Ledger, memory: &Budget) -> Result<Self> {
         let started = Instant::now();
         let cache = Cache::new(memory)?;
-        cache.follow(&snapshot);
+        cache.follow(&Snapshot::default(), &snapshot);
         Ok(Self {
             source,
             snapshot: ArcSwap::from_pointee(snapshot),
@@ -148,6 +148,12 @@ impl Registry {
     #[inline]
     pub fn log_setting(&self, model: &str) -> Option<Arc<LogSetting>> {
         self.snapshot.load().logs.get(model).cloned()
+    }
+
+    /// The shadow of a version that is live. This takes no lock.
+    #[inline]
+    pub fn shadow_of(&self, served: &Served) -> Option<Shadow> {
+        self.snapshot.load().shadows.get(&served.name).copied().filter(|shadow| shadow.live == served.version)
     }
 
     /// The version, loaded if need be.
@@ -219,7 +225,11 @@ impl Registry {
             }
         };
         if let Some(next) = next {
-            self.cache.follow(&next);
+            if !next.logs.is_empty() {
+                // A database that takes no writes must not keep a replica from following it.
+                _ = self.store()?.report_journal().await;
+            }
+            self.cache.follow(&self.snapshot(), &next);
             self.snapshot.store(Arc::new(next));
         }
         self.confirmed_at.store(began.as_millis() as u64, Relaxed);
@@ -243,8 +253,9 @@ async fn read_changes(store: &Store, current: &Snapshot) -> Result<Option<Snapsh
         return Ok(None);
     };
     loop {
-        next.apply(&events);
-        if events.len() < EVENTS_AT_ONCE {
+        let is_last_page = events.len() < EVENTS_AT_ONCE;
+        next.apply(events);
+        if is_last_page {
             return Ok(Some(next));
         }
         events = store.events(next.revision(), EVENTS_AT_ONCE).await?;

@@ -78,6 +78,11 @@ impl Served {
         self.counters.add_traffic(tally);
     }
 
+    /// Counts records for drift alone.
+    pub fn count_as_shadow(&self, tally: &Tally) {
+        self.counters.add_as_shadow(tally);
+    }
+
     /// Counts records for the metrics alone.
     pub fn count_unmonitored(&self, tally: &Tally) {
         self.counters.add_unmonitored(tally);

@@ -1,6 +1,6 @@
 //! The registry at one revision. Once it is shared it never changes; a later one is made from a clone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -12,17 +12,38 @@ use super::{Reference, Selector, Served};
 use crate::base::{Result, fail};
 use crate::store::{Action, Event, LIVE, LogSetting};
 
+/// A snapshot remembers so many of its last events, so that whoever has followed it need look only at what they changed.
+const RECENT_EVENTS: usize = 64;
+
+/// By a model's name. A clone shares all that neither changes, so a change costs no more among thousands of models.
+pub type ByName<T> = rpds::RedBlackTreeMapSync<String, T>;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Snapshot {
-    pub models: BTreeMap<String, Arc<Entry>>,
+    pub models: ByName<Arc<Entry>>,
     /// The setting of each model whose decisions are logged.
     #[serde(default)]
-    pub logs: BTreeMap<String, Arc<LogSetting>>,
+    pub logs: ByName<Arc<LogSetting>>,
+    #[serde(default)]
+    pub shadows: ByName<Shadow>,
     /// The last event that it holds.
-    latest: Option<EventId>,
+    pub(super) latest: Option<EventId>,
+    /// Oldest first.
+    #[serde(skip)]
+    recent: Vec<Arc<Event>>,
     /// Whether its models are the files of a folder, so that nobody can fit one.
     #[serde(skip)]
     is_of_folder: bool,
+}
+
+/// A version that scores its model's live traffic too.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Shadow {
+    pub version: i64,
+    /// The version whose traffic it is given.
+    pub live: i64,
+    /// The revision that began it, which its counts go under.
+    pub began: i64,
 }
 
 /// A model with at least one version.
@@ -47,6 +68,7 @@ pub struct Slot {
     /// By the cache's clock.
     #[serde(skip)]
     pub(super) last_used: AtomicU64,
+    /// A shadow counts as having one.
     #[serde(skip)]
     pub(super) has_alias: AtomicBool,
     /// Whether its document is in the data dir.
@@ -113,13 +135,13 @@ impl Entry {
                 self.versions.remove(&version);
             }
             Action::DeleteModel => *self = Self::default(),
-            Action::SetLog | Action::DeleteLog | Action::Erase => {}
+            _ => {}
         }
     }
 }
 
 impl Snapshot {
-    pub(super) fn of_folder(models: BTreeMap<String, Arc<Entry>>) -> Self {
+    pub(super) fn of_folder(models: ByName<Arc<Entry>>) -> Self {
         Self { models, is_of_folder: true, ..Self::default() }
     }
 
@@ -133,23 +155,63 @@ impl Snapshot {
     }
 
     /// Passes over the events that it already holds.
-    pub(super) fn apply(&mut self, events: &[Event]) {
+    pub(super) fn apply(&mut self, events: Vec<Event>) {
         for event in events {
-            if event.revision <= self.revision() {
-                continue;
+            if event.revision > self.revision() {
+                self.apply_one(&event);
+                self.latest = Some(EventId::of(&event));
+                self.recent.push(Arc::new(event));
             }
-            let entry = Arc::make_mut(self.models.entry(event.model.clone()).or_default());
-            entry.apply(event);
-            if entry.versions.is_empty() {
-                self.models.remove(&event.model);
-            }
-            if let Some(setting) = &event.log {
-                self.logs.insert(event.model.clone(), Arc::new(setting.clone()));
-            } else if matches!(event.action, Action::DeleteLog | Action::DeleteModel) {
-                self.logs.remove(&event.model);
-            }
-            self.latest = Some(EventId::of(event));
         }
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT_EVENTS));
+    }
+
+    fn apply_one(&mut self, event: &Event) {
+        let model = &event.model;
+        if !self.models.contains_key(model) {
+            self.models.insert_mut(model.clone(), Arc::default());
+        }
+        let Some(entry) = self.models.get_mut(model).map(Arc::make_mut) else { return };
+        entry.apply(event);
+        let live = entry.live();
+        if entry.versions.is_empty() {
+            self.models.remove_mut(model);
+        }
+        if let Some(setting) = &event.log {
+            self.logs.insert_mut(model.clone(), Arc::new(setting.clone()));
+        } else if matches!(event.action, Action::DeleteLog | Action::DeleteModel) {
+            self.logs.remove_mut(model);
+        }
+        if let (Action::SetShadow, Some(version), Some(live)) = (event.action, event.version, live) {
+            self.shadows.insert_mut(model.clone(), Shadow { version, live, began: event.revision });
+        } else if matches!(event.action, Action::DeleteShadow | Action::DeleteModel) {
+            self.shadows.remove_mut(model);
+        }
+    }
+
+    /// The events that lead here from `earlier`, if they are few and remove no version.
+    pub(super) fn small_step_from(&self, earlier: &Self) -> Option<&[Arc<Event>]> {
+        let start = self.recent.iter().rposition(|event| earlier.latest == Some(EventId::of(event)))?;
+        let step = &self.recent[start + 1..];
+        step.iter().all(|event| !matches!(event.action, Action::DeleteVersion | Action::DeleteModel)).then_some(step)
+    }
+
+    /// The versions that can differ from `earlier`'s in anything, or all of them if that is not known.
+    pub(super) fn slots_touched_since(&self, earlier: &Self) -> Vec<&Arc<Slot>> {
+        let Some(step) = self.small_step_from(earlier) else { return self.slots().collect() };
+        let models: BTreeSet<_> = step.iter().map(|event| &event.model).collect();
+        models
+            .into_iter()
+            .filter_map(|model| self.models.get(model))
+            .flat_map(|entry| entry.versions.values())
+            .collect()
+    }
+
+    /// Whether a version gets traffic without being named: it has an alias, or is a shadow.
+    pub(super) fn is_in_use(&self, slot: &Slot) -> bool {
+        let mut aliased = self.models.get(&slot.name).into_iter().flat_map(|entry| entry.aliases.values());
+        let shadow = self.shadows.get(&slot.name);
+        aliased.any(|version| *version == slot.version) || shadow.is_some_and(|shadow| shadow.version == slot.version)
     }
 
     pub(super) fn slots(&self) -> impl Iterator<Item = &Arc<Slot>> {

@@ -19,12 +19,14 @@ use crate::store::{Days, Store, Traffic};
 /// Threads count apart, so that they do not wait for each other.
 const SHARDS: usize = 16;
 
-pub type ByModel = Family<[(&'static str, String); 1], Counter>;
+pub type ByVersion = Family<[(&'static str, String); 2], Counter>;
 
 /// One version's counts since they were last collected.
 #[derive(Default)]
 pub struct Counters {
     shards: [Shard; SHARDS],
+    /// What it scored as a shadow, which counts for its drift and is no answer to a caller.
+    as_shadow: Shard,
     unmonitored_rows: AtomicU64,
     refused_rows: AtomicU64,
 }
@@ -43,6 +45,10 @@ impl Counters {
         lock(&self.shards[SHARD.with(|shard| *shard)].0).add_tally(tally);
     }
 
+    pub fn add_as_shadow(&self, tally: &Tally) {
+        lock(&self.as_shadow.0).add_tally(tally);
+    }
+
     pub fn add_unmonitored(&self, tally: &Tally) {
         self.unmonitored_rows.fetch_add(tally.rows, Relaxed);
         self.add_refused(tally);
@@ -55,14 +61,13 @@ impl Counters {
         }
     }
 
-    /// `None` if there has been none since the last call.
-    fn take_traffic(&self) -> Option<Traffic> {
+    fn take_traffic(&self) -> Traffic {
         let mut traffic = Traffic::default();
         for Shard(shard) in &self.shards {
             let taken = std::mem::take(&mut *lock(shard));
             traffic.add(&taken);
         }
-        (!traffic.counts.is_empty()).then_some(traffic)
+        traffic
     }
 }
 
@@ -76,21 +81,22 @@ struct VersionKey {
 pub struct Ledger {
     /// `None` where the counts are only for the metrics.
     store: Option<Arc<Store>>,
-    predictions: ByModel,
-    refusals: ByModel,
+    predictions: ByVersion,
+    refusals: ByVersion,
     last_day: Mutex<BTreeMap<VersionKey, LastDay>>,
 }
 
 impl Ledger {
     pub fn new(store: Option<Arc<Store>>) -> Self {
-        Self { store, predictions: ByModel::default(), refusals: ByModel::default(), last_day: Mutex::default() }
+        Self { store, predictions: ByVersion::default(), refusals: ByVersion::default(), last_day: Mutex::default() }
     }
 
     /// Moves a version's counts into the metrics, and into what is to be saved.
     pub fn collect(&self, served: &Served) {
-        let mut rows = served.counters.unmonitored_rows.swap(0, Relaxed);
-        if let Some(traffic) = served.counters.take_traffic() {
-            rows += traffic.rows;
+        let mut traffic = served.counters.take_traffic();
+        let rows = traffic.rows + served.counters.unmonitored_rows.swap(0, Relaxed);
+        traffic.add(&std::mem::take(&mut lock(&served.counters.as_shadow.0)));
+        if !traffic.counts.is_empty() {
             let key = VersionKey { model: served.name.clone(), version: served.version };
             if let Ok(scorer) = served.scorer() {
                 lock(&self.last_day).entry(key).or_default().add(scorer, &traffic, Instant::now());
@@ -102,7 +108,7 @@ impl Ledger {
         let refused = served.counters.refused_rows.swap(0, Relaxed);
         if rows + refused > 0 {
             // Both series appear together, since an alert cannot see the first rise of a series that was absent.
-            let label = [("model", served.name.clone())];
+            let label = [("model", served.name.clone()), ("version", served.version.to_string())];
             self.predictions.get_or_create(&label).inc_by(rows);
             self.refusals.get_or_create(&label).inc_by(refused);
         }
@@ -110,11 +116,11 @@ impl Ledger {
 }
 
 impl Registry {
-    pub fn predictions(&self) -> &ByModel {
+    pub fn predictions(&self) -> &ByVersion {
         &self.ledger.predictions
     }
 
-    pub fn refusals(&self) -> &ByModel {
+    pub fn refusals(&self) -> &ByVersion {
         &self.ledger.refusals
     }
 

@@ -10,6 +10,7 @@
 
 mod answers;
 mod bands;
+mod compatibility;
 mod compile;
 mod complaint;
 mod curve;
@@ -24,6 +25,7 @@ mod pair;
 mod prediction;
 mod reasons;
 mod record;
+mod row_answers;
 mod schema;
 mod scorer;
 mod sources;
@@ -42,6 +44,7 @@ pub use logged::{DecisionSink, LoggedInput, LoggedRows, LoggedValues, put_sized,
 pub use pair::PairTerm;
 pub use prediction::{Output, Prediction, sigmoid};
 pub use reasons::{LEAST_ADVERSE, REASONS};
+pub use row_answers::{RowAnswer, RowAnswers};
 pub use scorer::Scorer;
 pub use sources::file::{AnswerFormat, Csv, FileLog, FileOutcome, FileRequest, as_typed, score_file};
 pub use sources::stored::{Gather, Scored, Scores, score_blocks, score_table};

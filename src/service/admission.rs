@@ -131,8 +131,8 @@ impl Admission {
     }
 
     fn new_share(&self, role: Role) -> Share {
-        // An admin's one large upload may need all of the memory, as a fit may.
-        let kind = if role == Role::Admin { QuotaKind::UnlessAlone } else { QuotaKind::Strict };
+        // A modeller's one large upload may need all of the memory, as a fit may.
+        let kind = if role >= Role::Fit { QuotaKind::UnlessAlone } else { QuotaKind::Strict };
         Share {
             places: Lane::ALL.iter().map(|lane| Semaphore::new(lane.places() / 2)).collect(),
             memory: Quota::new(self.memory.total_limit() / 2, kind),
@@ -246,7 +246,7 @@ mod tests {
     }
 
     fn key(role: Role) -> &'static Caller {
-        Caller::new(role, Some("label".into()))
+        Caller::new(role, Some("label".into()), Default::default())
     }
 
     #[tokio::test]

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::admission::Share;
 use crate::scoring::Audience;
+use crate::store::Scope;
 
 /// What a caller may do, or what a route asks of its caller. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +15,8 @@ pub enum Role {
     Public,
     Score,
     Read,
+    /// For modellers and pipelines, who make versions and may not release them.
+    Fit,
     Admin,
 }
 
@@ -22,13 +25,14 @@ pub struct Caller {
     pub role: Role,
     /// The key's label, as the history shows it. `None` without a key.
     pub label: Option<String>,
+    pub scope: Scope,
     /// Made when the caller first asks for heavy work.
     pub(super) share: OnceLock<Share>,
 }
 
 impl Caller {
-    pub(super) fn new(role: Role, label: Option<String>) -> &'static Self {
-        Box::leak(Box::new(Self { role, label, share: OnceLock::new() }))
+    pub(super) fn new(role: Role, label: Option<String>, scope: Scope) -> &'static Self {
+        Box::leak(Box::new(Self { role, label, scope, share: OnceLock::new() }))
     }
 
     /// A score key may not read datasets, so its answers must not give training data away either.

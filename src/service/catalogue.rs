@@ -14,7 +14,7 @@ use crate::base::{Error, Result};
 use crate::model::Drift;
 use crate::registry::{Reference, Served};
 use crate::scoring::Explain;
-use crate::store::{Days, Event, Job, Page};
+use crate::store::{Access, Action, Days, Details, Event, Job, Page};
 
 /// The days that drift covers unless the caller says otherwise.
 pub const USUAL_DRIFT_DAYS: i64 = 30;
@@ -39,17 +39,20 @@ pub struct Outline {
 
 impl Service {
     /// By name.
-    pub async fn models(&self, page: &Page) -> Result<Vec<ModelSummary>> {
+    pub async fn models(&self, caller: &Caller, page: &Page) -> Result<Vec<ModelSummary>> {
         let snapshot = self.registry.current().await?;
         let after = page.after.as_deref().unwrap_or_default();
         let later = snapshot.models.range::<str, _>((Bound::Excluded(after), Bound::Unbounded));
-        let summaries = later.take(page.limit as usize).map(|(name, entry)| ModelSummary {
-            name: name.clone(),
-            live: entry.live(),
-            newest: entry.newest(),
-            versions: entry.versions.len(),
-            aliases: entry.aliases.clone(),
-        });
+        let summaries =
+            later.filter(|(name, _)| caller.scope.covers(name)).take(page.limit as usize).map(|(name, entry)| {
+                ModelSummary {
+                    name: name.clone(),
+                    live: entry.live(),
+                    newest: entry.newest(),
+                    versions: entry.versions.len(),
+                    aliases: entry.aliases.clone(),
+                }
+            });
         Ok(summaries.collect())
     }
 
@@ -65,9 +68,14 @@ impl Service {
     }
 
     /// The names of the models that have a live version.
-    pub fn live_models(&self) -> Vec<String> {
+    pub fn live_models(&self, caller: &Caller) -> Vec<String> {
         let snapshot = self.registry.snapshot();
-        snapshot.models.iter().filter(|(_, entry)| entry.live().is_some()).map(|(name, _)| name.clone()).collect()
+        snapshot
+            .models
+            .iter()
+            .filter(|(name, entry)| entry.live().is_some() && caller.scope.covers(name))
+            .map(|(name, _)| name.clone())
+            .collect()
     }
 
     /// A model's latest changes among those that are wanted, newest first.
@@ -91,6 +99,24 @@ impl Service {
                 return Ok(latest.into());
             }
         }
+    }
+
+    /// Every event in the caller's scope: changes to models, uploads, deletions and readings.
+    pub async fn server_history(&self, caller: &Caller, page: &Page, newest_first: bool) -> Result<Vec<Event>> {
+        self.store.all_events(&caller.scope, page, newest_first).await
+    }
+
+    /// Records that the caller is about to be given something confidential.
+    pub async fn record_reading(
+        &self,
+        caller: &Caller,
+        action: Action,
+        model: &str,
+        version: Option<i64>,
+        details: Details,
+    ) -> Result<()> {
+        let access = Access { action, model: model.to_owned(), version, actor: caller.label.clone(), details };
+        self.store.record_reading(access).await
     }
 
     /// The drift of the last `days`. A version without training figures has none.
@@ -143,16 +169,21 @@ impl Service {
     }
 
     /// Newest first.
-    pub async fn jobs(&self, page: &Page) -> Result<Vec<Job>> {
-        self.store.jobs(page).await
+    pub async fn jobs(&self, caller: &Caller, page: &Page) -> Result<Vec<Job>> {
+        self.store.jobs(&caller.scope, page).await
     }
 
-    pub async fn job(&self, id: &str) -> Result<Job> {
-        self.store.job(id).await
+    pub async fn job(&self, caller: &Caller, id: &str) -> Result<Job> {
+        let job = self.store.job(id).await?;
+        caller.require_in_scope(&job.model)?;
+        Ok(job)
     }
 
     /// A job that has already ended stays as it is.
-    pub async fn cancel_job(&self, id: &str) -> Result<Job> {
+    pub async fn cancel_job(&self, caller: &Caller, id: &str) -> Result<Job> {
+        if let Some(owner) = self.store.job_owner(id).await? {
+            caller.require_own_job(id, owner.actor.as_deref())?;
+        }
         self.jobs.cancel(id).await
     }
 }

@@ -1,11 +1,19 @@
 //! Turns a file into a stored dataset, and decides what a caller may see of one.
 
-use super::{Caller, Role, Service};
+use super::{Caller, Service, Subject};
 use crate::base::{Error, Result, fail, quoted};
-use crate::store::{Dataset, DraftDataset, Page};
+use crate::store::{Dataset, DraftDataset, Page, Upload};
 use crate::table::{Allowance, InputFile, ReadOptions, ingest_input};
 
-pub fn check_dataset_name(name: &str) -> Result<()> {
+/// Whether the caller may give a new dataset this name, or none.
+pub fn check_new_dataset(caller: &Caller, name: Option<&str>) -> Result<()> {
+    name.map_or(Ok(()), check_dataset_name)?;
+    caller
+        .require_in_scope(name.unwrap_or_default())
+        .map_err(|error| Error::new(error.code, format!("{error}; give the dataset such a name, as with ?name=")))
+}
+
+fn check_dataset_name(name: &str) -> Result<()> {
     let is_well_formed = name.chars().count() <= 64
         && name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
@@ -28,13 +36,8 @@ pub fn dataset_name_for_file(file_name: &str) -> Option<String> {
     (name.contains('.') && check_dataset_name(&name).is_ok()).then_some(name)
 }
 
-/// A dataset of outcomes holds what was logged about single customers.
-fn is_closed_to(caller: &Caller, dataset: &Dataset) -> bool {
-    dataset.outcomes_of.is_some() && caller.role < Role::Admin
-}
-
 fn as_shown_to(caller: &Caller, mut dataset: Dataset) -> Dataset {
-    if is_closed_to(caller, &dataset) {
+    if !caller.may_use(&dataset) {
         dataset.summary.columns.clear();
         dataset.summary.notes.clear();
         dataset.summary.missing_tokens.clear();
@@ -47,7 +50,13 @@ fn as_shown_to(caller: &Caller, mut dataset: Dataset) -> Dataset {
 impl Service {
     /// Newest first.
     pub async fn datasets(&self, caller: &Caller, page: &mut Page) -> Result<Vec<Dataset>> {
-        Ok(self.store.datasets(page).await?.into_iter().map(|dataset| as_shown_to(caller, dataset)).collect())
+        Ok(self
+            .store
+            .datasets(&caller.scope, page)
+            .await?
+            .into_iter()
+            .map(|dataset| as_shown_to(caller, dataset))
+            .collect())
     }
 
     pub async fn dataset_to_show(&self, caller: &Caller, id_or_name: &str) -> Result<Dataset> {
@@ -56,8 +65,9 @@ impl Service {
 
     /// Every use of a dataset's rows or columns starts here.
     pub async fn dataset(&self, caller: &Caller, id_or_name: &str) -> Result<Dataset> {
+        self.require_in_scope(caller, Subject::Dataset, id_or_name).await?;
         let dataset = self.store.dataset(id_or_name).await?;
-        if is_closed_to(caller, &dataset) {
+        if !caller.may_use(&dataset) {
             fail!(Forbidden, "a dataset of outcomes holds customers' logged records, so it needs an admin key");
         }
         Ok(dataset)
@@ -76,13 +86,8 @@ impl Service {
     }
 
     /// This goes on if the future is dropped, so that a caller who hangs up cannot leave a dataset half stored.
-    pub async fn add_dataset(
-        &'static self,
-        name: Option<String>,
-        sha256: String,
-        draft: DraftDataset,
-    ) -> Result<Dataset> {
-        let storing = self.management.spawn(self.store.add_dataset(name, sha256, draft));
+    pub async fn add_dataset(&'static self, upload: Upload, draft: DraftDataset) -> Result<Dataset> {
+        let storing = self.management.spawn(self.store.add_dataset(upload, draft));
         storing.await.map_err(Error::internal)?
     }
 }

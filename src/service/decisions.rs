@@ -5,7 +5,7 @@ use crate::base::{Result, fail, limits};
 use crate::cell::{Cell, trim};
 use crate::registry::check_name;
 use crate::scoring::read_key;
-use crate::store::{Erased, FoundDecisions, LogSetting, Page};
+use crate::store::{Action, Details, Erased, FoundDecisions, LogSetting, Page};
 
 const MOST_DAYS: u32 = 36_500;
 const MOST_ERASED_KEYS: usize = 10_000;
@@ -49,9 +49,11 @@ impl Service {
         Ok(setting)
     }
 
-    pub async fn decisions(&self, name: &str, key: &str, page: &Page) -> Result<FoundDecisions> {
+    pub async fn decisions(&self, caller: &Caller, name: &str, key: &str, page: &Page) -> Result<FoundDecisions> {
         check_name(name)?;
-        self.store.decisions(name, &checked_key(key)?, page).await
+        let found = self.store.decisions(name, &checked_key(key)?, page).await?;
+        self.record_reading(caller, Action::LookUp, name, None, Details::default()).await?;
+        Ok(found)
     }
 
     pub async fn erase_decisions(&self, caller: &Caller, name: &str, keys: &[String]) -> Result<Erased> {

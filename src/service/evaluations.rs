@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Caller, Lane, Role, Service};
-use crate::base::{Error, Result, fail};
+use crate::base::{Error, Result};
 use crate::evaluation::{self, Contender, EvaluateOptions, EvaluationRequest};
 use crate::model::{BackTest, Evaluation, FEWEST_ROWS_TO_SHOW, Model};
 use crate::registry::Served;
@@ -11,13 +11,8 @@ use crate::store::Page;
 use crate::table::Table;
 
 impl Service {
-    /// Those that a caller without a key may see.
-    pub async fn back_tests(&self, name: &str, version: i64, page: &mut Page) -> Result<Vec<BackTest>> {
-        self.back_tests_for(self.keys.anonymous(), name, version, page).await
-    }
-
     /// A version's kept evaluations, newest first.
-    pub async fn back_tests_for(
+    pub async fn back_tests(
         &self,
         caller: &Caller,
         name: &str,
@@ -41,13 +36,16 @@ impl Service {
     ) -> Result<BackTest> {
         // Two conditions that differ by one customer would tell of that customer, as would a refusal of one of them.
         let is_narrowed = options.filter.is_some();
-        if is_narrowed && caller.role < Role::Admin {
-            fail!(Forbidden, "where could single out a customer, so it needs an admin key; use by, or another dataset");
+        if is_narrowed {
+            caller.require_admin("where could single out a customer, so it")?;
         }
         let name = served.name.clone();
         let version = served.version;
         let rival = match &options.against {
-            Some(reference) => Some(self.find(caller, reference).await?),
+            Some(reference) => {
+                caller.require_in_scope(reference)?;
+                Some(self.find(caller, reference).await?)
+            }
             None => None,
         };
         let task = self.admission.task(caller, Lane::Evaluation);

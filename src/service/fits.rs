@@ -41,10 +41,12 @@ impl Service {
         &'static self,
         caller: &'static Caller,
         model: &str,
-        options: FitOptions,
+        mut options: FitOptions,
         idempotency_key: Option<&str>,
     ) -> Result<Job> {
         check_name(model)?;
+        caller.require_in_scope(model)?;
+        options.promote = caller.promotion(options.promote)?;
         if let Some(key) = idempotency_key
             && let Some(earlier) = self.store.job_with_key(model, key).await?
         {
@@ -52,7 +54,7 @@ impl Service {
             return Ok(earlier);
         }
         let checked = self.check_fit(caller, options.clone()).await?;
-        let submitter = Submitter { actor: caller.actor(), has_rivals: self.keys.has_other_admin(caller) };
+        let submitter = Submitter { actor: caller.actor(), has_rivals: self.keys.has_other_fitter(caller) };
         let job = self.jobs.add(model, &checked, idempotency_key, submitter).await?;
         if idempotency_key.is_some() {
             // Another request with this key may have got there in the meantime, and then the job is that one's.

@@ -10,10 +10,11 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::{MetricType, TypedMetric};
 
-use super::Service;
+use super::{Caller, Service};
 use crate::base::{Error, Result, lock};
 use crate::jobs::Jobs;
 use crate::registry::{Reference, Registry};
+use crate::store::ShadowCounts;
 
 const BUCKET_SECONDS: [f64; 14] =
     [5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.05, 0.25, 1.0, 5.0, 30.0, f64::INFINITY];
@@ -29,6 +30,7 @@ pub struct Metrics {
     requests: Labelled<Counter, 2>,
     latency: Labelled<Latency, 1>,
     denials: Labelled<Counter, 2>,
+    shadow_records: Labelled<Counter, 3>,
     journal_backlog: Gauge,
     upkeep_failures: Labelled<Counter, 1>,
     queued_jobs: Gauge,
@@ -86,6 +88,7 @@ impl Metrics {
                 "Decisions that wait for the storage",
                 all.journal_backlog.clone(),
             );
+            exported.register("shadow_records", "Records of live traffic for a shadow", all.shadow_records.clone());
             exported.register("jobs", "Jobs that this replica ran", jobs.outcomes.clone());
             exported.register("jobs_queued", "Jobs that wait, on all replicas", all.queued_jobs.clone());
             exported.register("jobs_running", "Jobs that run, on all replicas", all.running_jobs.clone());
@@ -112,6 +115,15 @@ impl Metrics {
         all
     }
 
+    pub(super) fn count_shadow(&self, model: &str, version: i64, counts: &ShadowCounts) {
+        let outcomes =
+            [("scored", counts.records - counts.refused), ("refused", counts.refused), ("dropped", counts.dropped)];
+        for (outcome, count) in outcomes.into_iter().filter(|(_, count)| *count > 0) {
+            let labels = [("model", model.into()), ("version", version.to_string()), ("outcome", outcome.into())];
+            self.shadow_records.get_or_create(&labels).inc_by(count);
+        }
+    }
+
     /// The series starts at 0, since an alert cannot see the first rise of one that was absent.
     pub(super) fn failures_of(&self, chore: &str) -> Counter {
         self.upkeep_failures.get_or_create_owned(&[("chore", chore.to_owned())])
@@ -133,7 +145,7 @@ impl Service {
     }
 
     /// In the OpenMetrics text format. While the database is down, the queue's figures are the last that were known.
-    pub async fn render_metrics(&self) -> Result<String> {
+    pub async fn render_metrics(&self, caller: &Caller) -> Result<String> {
         let metrics = &self.metrics;
         if let Some(store) = self.store.if_present()
             && let Ok(Ok(jobs)) = tokio::time::timeout(QUEUE_TIMEOUT, store.unfinished_jobs()).await
@@ -162,8 +174,14 @@ impl Service {
 
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &metrics.exported).map_err(Error::internal)?;
-        Ok(text)
+        let is_in_scope = |line: &&str| model_of_series(line).is_none_or(|model| caller.scope.covers(model));
+        Ok(text.split_inclusive('\n').filter(is_in_scope).collect())
     }
+}
+
+/// A series that is about a model has that as its first label.
+fn model_of_series(line: &str) -> Option<&str> {
+    Some(line.split_once("{model=\"")?.1.split_once('"')?.0)
 }
 
 impl RouteMeter {

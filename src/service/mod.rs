@@ -16,7 +16,10 @@ mod metrics;
 mod models;
 mod outcomes;
 mod revisions;
+mod rights;
 mod score;
+mod shadow_work;
+mod shadows;
 mod stateful;
 mod temporary;
 mod upkeep;
@@ -29,12 +32,17 @@ pub use admission::{Admission, BusyRetry, Lane, Task};
 pub use answer::AnswerBuffer;
 pub use caller::{Caller, Role};
 pub use catalogue::{ModelSummary, USUAL_DRIFT_DAYS};
-pub use datasets::{check_dataset_name, dataset_name_for_file};
+pub use datasets::{check_new_dataset, dataset_name_for_file};
 pub use dates::DateRange;
 pub use keys::{KeyOptions, Keys, SESSION_LENGTH};
 pub use limits::Limits;
 pub use metrics::{Metrics, RouteMeter};
+pub use revisions::NewVersion;
+pub use rights::Subject;
 pub use score::{Asking, FileScoreRequest, Payload, ScoreRequest};
+pub use shadow_work::BodyFormat;
+use shadow_work::ShadowQueue;
+pub use shadows::ShadowReport;
 use stateful::Stateful;
 pub use temporary::Temporary;
 use tokio::runtime::{Builder, Runtime};
@@ -63,6 +71,7 @@ pub struct Service {
     pub management: Runtime,
     /// Cancelled when the process is to take no more requests or jobs.
     pub stopping: CancellationToken,
+    shadows: ShadowQueue,
     draining: AtomicBool,
 }
 
@@ -83,6 +92,7 @@ impl Service {
         let metrics = Metrics::new(&registry, jobs.as_ref());
         let management = Builder::new_multi_thread().worker_threads(2).thread_name("manage").enable_all().build();
         Ok(Self {
+            shadows: ShadowQueue::new(admission.memory())?,
             store: Stateful(store),
             registry,
             jobs: Stateful(jobs),

@@ -10,7 +10,7 @@ use super::{Caller, Lane, Service, Task};
 use crate::base::{Budget, Error, Reservation, Result, parsed_size};
 use crate::model::{Model, Version, check_note};
 use crate::registry::{Entry, Reference, Served, check_alias, check_name};
-use crate::store::{Author, Deletion, Page, StoredVersion};
+use crate::store::{AliasMove, Author, Deletion, Page, StoredVersion};
 
 /// Something made from models' documents, with the memory that it and a rendering of it take.
 pub struct Document<T> {
@@ -48,7 +48,7 @@ impl Service {
         }
     }
 
-    async fn load(&'static self, caller: &'static Caller, reference: Reference<'_>) -> Result<Arc<Served>> {
+    pub(super) async fn load(&'static self, caller: &'static Caller, reference: Reference<'_>) -> Result<Arc<Served>> {
         let task = self.admission.task(caller, Lane::Document);
         let _place = task.wait_for_place().await?;
         self.registry.find(reference).await
@@ -112,17 +112,16 @@ impl Service {
     pub async fn set_alias(
         &'static self,
         caller: &'static Caller,
-        name: &str,
-        alias: &str,
-        version: i64,
+        wanted: AliasMove<'_>,
         note: Option<&str>,
     ) -> Result<()> {
+        let AliasMove { model: name, alias, version, .. } = wanted;
         check_name(name)?;
         check_alias(alias)?;
         check_note(note)?;
         // A version that cannot score must not take the traffic of one that can.
         self.load(caller, Reference::version(name, version)).await?.scorer()?;
-        self.store.set_alias(name, alias, version, Author { actor: caller.actor(), note }).await?;
+        self.store.set_alias(wanted, Author { actor: caller.actor(), note }).await?;
         self.follow_change().await;
         Ok(())
     }

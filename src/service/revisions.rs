@@ -2,16 +2,30 @@
 
 use std::io::Write;
 
+use serde::Serialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
 use super::models::Document;
 use super::{Caller, Lane, Payload, Service};
-use crate::base::{Code, Result, parsed_size};
+use crate::base::{Code, Error, Result, parsed_size};
 use crate::model::{Model, Version};
 use crate::registry::{Reference, check_name};
 use crate::revision::{
     Dataset, Datasets, ImportOptions, Imported, Inherited, ReviseOptions, is_document, read_points_table, revise,
 };
-use crate::store::{Action, Author};
+use crate::store::{Action, Added, Adding, Author, Change, Details, LIVE, Promotion, Repeatable};
 use crate::table::{Allowance, InputFile, ReadOptions, Table};
+
+/// The answer to an import or a revision.
+#[derive(Serialize, ToSchema)]
+pub struct NewVersion {
+    #[serde(flatten)]
+    pub stored: Version,
+    /// Why it did not go live.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_back: Option<String>,
+}
 
 impl Service {
     pub async fn revise(
@@ -19,14 +33,59 @@ impl Service {
         caller: &'static Caller,
         parent: Reference<'_>,
         options: ReviseOptions,
-    ) -> Result<Document<Version>> {
-        let promote = options.promote.unwrap_or(false);
+        repeatable: Option<&Repeatable>,
+    ) -> Result<Document<NewVersion>> {
+        let wanted = Some(caller.promotion(options.promote)?.unwrap_or(false));
+        let promotion = Promotion { wanted, breaking: options.breaking == Some(true) };
+        let name = parent.name;
+        if let Some(earlier) = self.store.repeated_version(name, repeatable).await? {
+            return self.answer_repeat(caller, name, earlier).await;
+        }
         let note = options.note.clone();
-        let Document { content: model, task, memory } = self.draft_revision(caller, parent, options).await?;
+        let parent = self.version(caller, parent).await?;
+        let from = Some(parent.content.version);
+        let before = revisable_fields(&parent.content.model)?;
+        let draft = self.revised(caller, parent, options).await?;
+
+        let mut details = Details { from, ..Details::default() };
+        for ((field, from), (_, to)) in before.into_iter().zip(revisable_fields(&draft.content)?) {
+            if from != to {
+                details.changes.insert(field.into(), Change { from, to });
+            }
+        }
         let author = Author { actor: caller.actor(), note: note.as_deref() };
-        let content = self.store.add_version(parent.name, model, Action::Revise, Some(promote), author).await?;
+        let how = Adding { action: Action::Revise, promotion, author, details, repeatable };
+        self.add_version(caller, name, draft, how).await
+    }
+
+    async fn add_version(
+        &'static self,
+        caller: &'static Caller,
+        name: &str,
+        Document { content: model, task, memory }: Document<Model>,
+        how: Adding<'_>,
+    ) -> Result<Document<NewVersion>> {
+        let added = self.store.add_version(name, &model, how).await?;
+        if added.is_repeat {
+            return self.answer_repeat(caller, name, added).await;
+        }
         self.follow_change().await;
-        Ok(Document { content, task, memory })
+        let Added { version, promoted, held_back, created_at, .. } = added;
+        let aliases = if promoted { vec![LIVE.into()] } else { Vec::new() };
+        let stored = Version { name: name.into(), version, aliases, created_at, model };
+        Ok(Document { content: NewVersion { stored, held_back }, task, memory })
+    }
+
+    /// The answer to a request that an earlier one has already carried out.
+    async fn answer_repeat(
+        &'static self,
+        caller: &'static Caller,
+        name: &str,
+        earlier: Added,
+    ) -> Result<Document<NewVersion>> {
+        let Document { content: stored, task, memory } =
+            self.version(caller, Reference::version(name, earlier.version)).await?;
+        Ok(Document { content: NewVersion { stored, held_back: earlier.held_back }, task, memory })
     }
 
     /// The model that a revision would store.
@@ -36,7 +95,15 @@ impl Service {
         parent: Reference<'_>,
         options: ReviseOptions,
     ) -> Result<Document<Model>> {
-        let Document { content: parent, memory, .. } = self.version(caller, parent).await?;
+        self.revised(caller, self.version(caller, parent).await?, options).await
+    }
+
+    async fn revised(
+        &'static self,
+        caller: &'static Caller,
+        Document { content: parent, memory, .. }: Document<Version>,
+        options: ReviseOptions,
+    ) -> Result<Document<Model>> {
         let task = self.admission.task(caller, Lane::Evaluation);
         let place = task.wait_for_place().await?;
         let mut datasets = Datasets::default();
@@ -122,8 +189,15 @@ impl Service {
         name: &str,
         read: Document<Imported>,
         options: ImportOptions,
-    ) -> Result<Document<Version>> {
+        repeatable: Option<&Repeatable>,
+    ) -> Result<Document<NewVersion>> {
         check_name(name)?;
+        caller.require_in_scope(name)?;
+        let promotion =
+            Promotion { wanted: caller.promotion(options.promote)?, breaking: options.breaking == Some(true) };
+        if let Some(earlier) = self.store.repeated_version(name, repeatable).await? {
+            return self.answer_repeat(caller, name, earlier).await;
+        }
         let Document { content: mut imported, mut task, memory } = read;
         let snapshot = self.registry.current().await?;
         imported.place_in(name, |version| snapshot.require(Reference::version(name, version)).is_ok(), &options);
@@ -132,14 +206,13 @@ impl Service {
             task = self.admission.task(caller, Lane::Evaluation);
             dataset = Some(self.open_dataset(caller, wanted).await?);
         }
-        let ImportOptions { promote, note, .. } = options.clone();
+        let note = options.note.clone();
         let budget = task.memory.clone();
         let control = task.control.clone();
         let model = task.run(move || imported.finish(&options, dataset.as_ref(), &budget, &control)).await?;
         let author = Author { actor: caller.actor(), note: note.as_deref() };
-        let content = self.store.add_version(name, model, Action::Import, promote, author).await?;
-        self.follow_change().await;
-        Ok(Document { content, task, memory })
+        let how = Adding { promotion, author, repeatable, ..Adding::new(Action::Import) };
+        self.add_version(caller, name, Document { content: model, task, memory }, how).await
     }
 
     /// For something small that was read in another task.
@@ -148,4 +221,16 @@ impl Service {
         let memory = task.memory.empty_reservation();
         Document { content, task, memory }
     }
+}
+
+/// What a revision can change, as the model's JSON has it.
+fn revisable_fields(model: &Model) -> Result<Vec<(&'static str, Value)>> {
+    let mut json = serde_json::to_value(model).map_err(Error::internal)?;
+    let mut fields = vec![("intercept", json["intercept"]["estimate"].take())];
+    for name in ["cutoff", "grades", "points", "fields"] {
+        fields.push((name, json[name].take()));
+    }
+    let codes = &model.policy.reason_codes;
+    fields.push(("reason_codes", if codes.is_empty() { Value::Null } else { json!(codes) }));
+    Ok(fields)
 }

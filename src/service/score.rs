@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytes::Bytes;
 
 use super::json_answer::write_json_answer;
-use super::{AnswerBuffer, Caller, Role, Service, Task};
+use super::shadow_work::Records;
+use super::{AnswerBuffer, BodyFormat, Caller, Role, Service, Task, Temporary};
 use crate::base::{Error, Reservation, Result, fail};
-use crate::registry::{Reference, Served};
+use crate::registry::{Reference, Served, Shadow};
 use crate::scoring::{AnswerFormat, Ask, Explain, FileLog, FileOutcome, FileRequest, Refusal, Tally, score_file};
-use crate::store::{DecisionSource, DraftDecisions, LogSetting};
+use crate::store::{DecisionSource, DraftDecisions, LIVE, LogSetting};
 use crate::table::{Allowance, InputFile, ReadOptions};
 
 /// Who asks which version for scores.
@@ -24,6 +25,8 @@ pub struct ScoreRequest {
     pub monitor: bool,
     /// `None` unless these records are to be logged.
     pub log: Option<Arc<RequestLog>>,
+    /// The version that is to score them again, unheard.
+    pub shadow: Option<Shadow>,
 }
 
 /// What a caller has said about its records.
@@ -86,10 +89,10 @@ impl ScoreRequest {
         Ask { explain: self.explain, is_logged: self.log.is_some(), audience: self.caller.audience() }
     }
 
-    /// A read key belongs to an analyst who is trying records out, and those would blur the drift.
+    /// A read or fit key belongs to an analyst who is trying records out, and those would blur the drift.
     #[inline]
     fn is_live_traffic(&self) -> bool {
-        self.monitor && self.caller.role != Role::Read
+        self.monitor && !matches!(self.caller.role, Role::Read | Role::Fit)
     }
 }
 
@@ -104,7 +107,13 @@ impl Service {
         request_id: impl FnOnce() -> Result<Option<String>>,
     ) -> Result<ScoreRequest> {
         let Asking { reference, explain, monitor } = asking;
-        let mut request = ScoreRequest { served, caller, explain, monitor, log: None };
+        let mut request = ScoreRequest { served, caller, explain, monitor, log: None, shadow: None };
+        if let Some(shadow) = self.registry.shadow_of(&request.served)
+            && request.is_live_traffic()
+            && reference.split_once('@').is_none_or(|(_, alias)| alias == LIVE)
+        {
+            request.shadow = Some(shadow);
+        }
         // A score key speaks to customers, so nothing that it is told may escape the log.
         if (request.is_live_traffic() || caller.role == Role::Score)
             && let Some(setting) = self.registry.log_setting(&request.served.name)
@@ -138,7 +147,7 @@ impl Service {
         let write = |request: &ScoreRequest, body: &[u8], answer: &mut AnswerBuffer| {
             Ok((write_json_answer(request, body, answer)?, ()))
         };
-        let (answer, ()) = self.score(request, payload, write).await?;
+        let (answer, ()) = self.score(request, payload, BodyFormat::Json, write).await?;
         Ok(answer)
     }
 
@@ -149,6 +158,7 @@ impl Service {
         &self,
         request: ScoreRequest,
         payload: Payload,
+        format: BodyFormat,
         write_answer: impl FnOnce(&ScoreRequest, &[u8], &mut AnswerBuffer) -> Result<(Tally, T), Refusal> + Send + 'static,
     ) -> Result<(Bytes, T)> {
         match payload {
@@ -158,10 +168,13 @@ impl Service {
                     write_answer(&request, &bytes, &mut answer).map_err(|refusal| self.refuse(&request, refusal))?;
                 let answer = answer.finish()?;
                 self.count(&request, &tally);
+                if request.shadow.is_some() {
+                    self.give_to_shadow(&request, Records::Small(bytes.to_vec(), format), tally.rows);
+                }
                 Ok((answer, extra))
             }
             // The box keeps all that can wait out of the future of every single record.
-            _ => Box::pin(self.score_and_wait(request, payload, write_answer)).await,
+            _ => Box::pin(self.score_and_wait(request, payload, format, write_answer)).await,
         }
     }
 
@@ -170,10 +183,16 @@ impl Service {
         &self,
         request: ScoreRequest,
         payload: Payload,
+        format: BodyFormat,
         write_answer: impl FnOnce(&ScoreRequest, &[u8], &mut AnswerBuffer) -> Result<(Tally, T), Refusal> + Send + 'static,
     ) -> Result<(Bytes, T)> {
         let limit = self.limits.max_answer_bytes();
         let decisions = self.draft_decisions(&request)?.map(Box::new);
+        // A small body is copied, since it shares its connection's buffer.
+        let for_shadow = request.shadow.map(|_| match &payload {
+            Payload::Small(bytes) => Records::Small(bytes.to_vec(), format),
+            Payload::Large { bytes, .. } => Records::Large(bytes.clone(), format),
+        });
         let (mut answer, scored) = match payload {
             Payload::Small(bytes) => {
                 let mut answer = AnswerBuffer::new(limit, None);
@@ -204,6 +223,9 @@ impl Service {
             self.commit(&request, *decisions).await?;
         }
         self.count(&request, &tally);
+        if let Some(records) = for_shadow {
+            self.give_to_shadow(&request, records, tally.rows);
+        }
         Ok((answer, extra))
     }
 
@@ -229,6 +251,7 @@ impl Service {
                 .as_ref()
                 .zip(decisions.as_ref())
                 .map(|(log, sink)| FileLog { key: &log.setting.key, sink }),
+            row_answers: None,
         };
         let mut file = self.store.scratch_file()?;
         let outcome = score_file(&file_request, input, &file, &request.options, allowance)?;
@@ -238,11 +261,19 @@ impl Service {
         Ok(ScoredFile { file, length, outcome, decisions })
     }
 
-    pub async fn finish_file(&self, request: &ScoreRequest, scored: &mut ScoredFile) -> Result<()> {
+    pub async fn finish_file(
+        &self,
+        request: &FileScoreRequest,
+        input: Temporary<Arc<InputFile>>,
+        scored: &mut ScoredFile,
+    ) -> Result<()> {
+        let scoring = &request.scoring;
         if let Some(decisions) = scored.decisions.take() {
-            self.commit(request, decisions).await?;
+            self.commit(scoring, decisions).await?;
         }
-        self.count(request, &scored.outcome.tally);
+        let tally = &scored.outcome.tally;
+        self.count(scoring, tally);
+        self.give_to_shadow(scoring, Records::File(Box::new((input, request.options.clone()))), tally.rows);
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Service;
-use crate::base::Result;
+use crate::base::{Error, Result};
 
 const FOLLOW_SHARED: Duration = Duration::from_millis(200);
 /// For a folder of exports, and for SQLite, where polling only covers a request that was dropped midway.
@@ -12,6 +12,7 @@ const SAVE_TRAFFIC: Duration = Duration::from_secs(3);
 const SHIP_DECISIONS: Duration = Duration::from_secs(2);
 const TIDY_DECISIONS: Duration = Duration::from_secs(2);
 const CHECK_IN: Duration = Duration::from_secs(1);
+const READ_KEYS: Duration = Duration::from_secs(2);
 const SWEEP: Duration = Duration::from_secs(10);
 
 impl Service {
@@ -24,15 +25,25 @@ impl Service {
             self.management.spawn(self.repeat("storing decisions", SHIP_DECISIONS, || store.ship_decisions()));
             self.management.spawn(self.repeat("tidying the decision log", TIDY_DECISIONS, || store.tidy_decisions()));
             tokio::spawn(self.repeat("checking in with the database", CHECK_IN, || store.check_in()));
+            self.management.spawn(self.score_shadows());
+            tokio::spawn(self.repeat("recording readings", SAVE_TRAFFIC, || store.save_readings()));
             tokio::spawn(self.repeat("sweeping", SWEEP, || self.sweep()));
             if store.is_shared() {
                 follow = FOLLOW_SHARED;
             }
         }
         tokio::join!(
+            self.repeat("reading the key files", READ_KEYS, || self.reload_keys()),
             self.repeat("following the registry", follow, || self.registry.refresh()),
             self.repeat("saving drift counts", SAVE_TRAFFIC, || self.registry.save_traffic()),
         );
+    }
+
+    async fn reload_keys(&'static self) -> Result<()> {
+        if let Some(keys) = tokio::task::spawn_blocking(|| self.keys.reload()).await.map_err(Error::internal)?? {
+            tracing::info!(keys, "the key files have changed");
+        }
+        Ok(())
     }
 
     async fn sweep(&self) -> Result<()> {

@@ -12,8 +12,8 @@ use utoipa::ToSchema;
 
 use super::database::{FromRow, Row, args};
 use super::files::keys_file_name;
-use super::{OutcomeKeys, Page, Store, new_id, timestamp, to_json};
-use crate::base::{Result, fail, quoted};
+use super::{Access, Action, Details, OutcomeKeys, Page, Repeatable, Scope, Store, new_id, timestamp, to_json};
+use crate::base::{Code, Result, fail, quoted};
 use crate::table::Summary;
 
 /// How often a pending dataset's upload says that it is still running.
@@ -23,6 +23,9 @@ const ABANDONED_MS: i64 = 30_000;
 
 const SELECT_READY: &str =
     "SELECT id, name, created_at, sha256, summary, outcomes_of FROM logitd_datasets WHERE state = 'ready'";
+
+/// What a key's scope must cover. A dataset of outcomes that has no name goes by its model's.
+const SCOPING_NAME: &str = "COALESCE(name, outcomes_of)";
 
 /// An uploaded table. It never changes.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -46,6 +49,35 @@ pub struct DraftDataset {
     pub file: NamedTempFile,
     /// For a dataset of outcomes.
     pub outcome_keys: Option<OutcomeKeys>,
+}
+
+/// What is known of the request that sent a dataset.
+#[derive(Default)]
+pub struct Upload {
+    pub name: Option<String>,
+    pub sha256: String,
+    pub actor: Option<String>,
+    pub repeatable: Option<Repeatable>,
+}
+
+/// What the history says of a dataset.
+struct Titles {
+    name: Option<String>,
+    outcomes_of: Option<String>,
+}
+
+impl FromRow for Titles {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self { name: row.get("name")?, outcomes_of: row.get("outcomes_of")? })
+    }
+}
+
+impl Titles {
+    fn access(self, action: Action, id: &str, actor: Option<&str>) -> Access {
+        let details = Details { dataset: Some(id.to_owned()), dataset_name: self.name, ..Details::default() };
+        let model = self.outcomes_of.unwrap_or_default();
+        Access { action, model, version: None, actor: actor.map(String::from), details }
+    }
 }
 
 /// The id of a dataset of outcomes that is being made, which an erasure lists. To drop it gives the dataset up.
@@ -94,7 +126,11 @@ impl Store {
         Ok(pending)
     }
 
-    pub async fn add_dataset(&self, name: Option<String>, sha256: String, draft: DraftDataset) -> Result<Dataset> {
+    pub async fn add_dataset(&self, upload: Upload, draft: DraftDataset) -> Result<Dataset> {
+        let Upload { name, sha256, actor, repeatable } = upload;
+        if let Some(earlier) = self.made_earlier(repeatable.as_ref()).await? {
+            return self.uploaded_earlier(&earlier).await;
+        }
         let DraftDataset { summary, file, outcome_keys } = draft;
         let db = self.db().await?;
         let id = outcome_keys.as_ref().map_or_else(new_id, |keys| keys.dataset.id.clone());
@@ -118,15 +154,35 @@ impl Store {
             return Err(error);
         }
 
+        let mut tx = db.begin().await?;
+        if let Some(earlier) = tx.made_earlier(repeatable.as_ref()).await? {
+            drop(tx);
+            self.try_to_erase_dataset(&id).await;
+            return self.uploaded_earlier(&earlier).await;
+        }
         // If this fails it may still have committed, so the file stays for the sweep to judge.
         let publish = "UPDATE logitd_datasets SET state = 'ready', created_at = {now} \
             WHERE id = $1 AND state = 'pending' RETURNING created_at";
-        let Some(created_at) = db.write(publish, args![&id]).await? else {
+        let Some(created_at) = tx.first(publish, args![&id]).await? else {
+            drop(tx);
             self.try_to_erase_dataset(&id).await;
             fail!(Unavailable, "the dataset was deleted, or held up for too long, before it was stored; send it again");
         };
+        let titles = Titles { name: name.clone(), outcomes_of: outcomes_of.clone() };
+        tx.record_access(&titles.access(Action::Upload, &id, actor.as_deref())).await?;
+        tx.note_made(repeatable.as_ref(), &id).await?;
+        tx.commit().await?;
         tracing::info!(dataset = id, rows = summary.rows, columns = summary.columns.len(), "dataset stored");
         Ok(Dataset { id, name, created_at: timestamp(created_at), sha256, outcomes_of, summary })
+    }
+
+    async fn uploaded_earlier(&self, id: &str) -> Result<Dataset> {
+        match self.dataset(id).await {
+            Err(error) if error.code == Code::NotFound => {
+                fail!(Conflict, "this Idempotency-Key made dataset {id}, which has been deleted; send a new key")
+            }
+            outcome => outcome,
+        }
     }
 
     async fn put_dataset_files(&self, id: &str, table: NamedTempFile, keys: Option<&OutcomeKeys>) -> Result<()> {
@@ -160,6 +216,15 @@ impl Store {
         }
     }
 
+    /// `None` for an id that names no dataset.
+    pub async fn scoping_name_of_dataset(&self, id_or_name: &str) -> Result<Option<String>> {
+        if uuid::Uuid::try_parse(id_or_name).is_err() {
+            return Ok(Some(id_or_name.to_owned()));
+        }
+        let sql = format!("SELECT COALESCE({SCOPING_NAME}, '') FROM logitd_datasets WHERE id = $1");
+        self.db().await?.first(&sql, args![id_or_name]).await
+    }
+
     pub async fn dataset_name(&self, id: &str) -> Result<Option<String>> {
         Ok(self.db().await?.first("SELECT name FROM logitd_datasets WHERE id = $1", args![id]).await?.flatten())
     }
@@ -172,40 +237,42 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn datasets(&self, page: &mut Page) -> Result<Vec<Dataset>> {
+    pub async fn datasets(&self, scope: &Scope, page: &mut Page) -> Result<Vec<Dataset>> {
         let db = self.db().await?;
         let before = page.before_id();
-        let sizes = "SELECT CAST(octet_length(summary) AS BIGINT) FROM logitd_datasets \
-            WHERE state = 'ready' AND id < $1 ORDER BY id DESC LIMIT $2";
-        page.fit_to(db.all(sizes, args![&before, page.limit]).await?);
-        db.all(&format!("{SELECT_READY} AND id < $1 ORDER BY id DESC LIMIT $2"), args![&before, page.limit]).await
+        let range = format!("AND id < $1 AND {} ORDER BY id DESC LIMIT $2", scope.condition(SCOPING_NAME, db));
+        let sizes =
+            format!("SELECT CAST(octet_length(summary) AS BIGINT) FROM logitd_datasets WHERE state = 'ready' {range}");
+        page.fit_to(db.all(&sizes, args![&before, page.limit]).await?);
+        db.all(&format!("{SELECT_READY} {range}"), args![&before, page.limit]).await
     }
 
     pub async fn dataset_file(&self, id: &str) -> Result<File> {
         self.files.open(id).await
     }
 
-    pub async fn delete_dataset(&self, id: &str) -> Result<()> {
-        self.db().await?.deleting(|| self.hide_dataset(id)).await?;
+    pub async fn delete_dataset(&self, id: &str, actor: Option<&str>) -> Result<()> {
+        self.db().await?.deleting(|| self.hide_dataset(id, actor)).await?;
         self.try_to_erase_dataset(id).await;
         Ok(())
     }
 
-    async fn hide_dataset(&self, id: &str) -> Result<()> {
+    async fn hide_dataset(&self, id: &str, actor: Option<&str>) -> Result<()> {
         let mut tx = self.database.begin().await?;
         let needing = "SELECT id FROM logitd_jobs \
             WHERE state IN ('queued', 'running') AND (dataset = $1 OR validation_dataset = $1) LIMIT 1";
         if let Some(job) = tx.first::<String>(needing, args![id]).await? {
             fail!(Conflict, "job {job} needs this dataset; wait for it or cancel it first");
         }
-        let hide = "UPDATE logitd_datasets SET state = 'deleted' WHERE id = $1 AND state <> 'deleted' RETURNING id";
-        if !tx.any(hide, args![id]).await? {
+        let hide = "UPDATE logitd_datasets SET state = 'deleted' WHERE id = $1 AND state <> 'deleted' RETURNING name, outcomes_of";
+        let Some(titles) = tx.first::<Titles>(hide, args![id]).await? else {
             fail!(
                 NotFound,
                 "no dataset has the id {}; deleting takes an id and never a name, so look it up with GET /v1/datasets",
                 quoted(id)
             );
-        }
+        };
+        tx.record_access(&titles.access(Action::DeleteDataset, id, actor)).await?;
         tx.commit().await
     }
 

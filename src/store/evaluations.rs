@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::database::{FromRow, Row, args};
-use super::{Page, Store, new_id, timestamp, to_json};
+use super::{Access, Action, Details, Page, Store, new_id, timestamp, to_json};
 use crate::base::{Result, fail, quoted};
 
 #[derive(Clone, Debug)]
@@ -60,12 +60,21 @@ impl Store {
     }
 
     /// An id is enough to tell which of the model's versions it is of.
-    pub async fn delete_evaluation(&self, name: &str, id: &str) -> Result<()> {
+    pub async fn delete_evaluation(&self, name: &str, id: &str, actor: Option<&str>) -> Result<()> {
         let db = self.db().await?;
-        let delete = "DELETE FROM logitd_evaluations WHERE name = $1 AND id = $2 RETURNING id";
-        if db.deleting(|| async { db.write::<()>(delete, args![name, id]).await }).await?.is_none() {
-            fail!(NotFound, "model {name} has no evaluation {}; see GET /v1/models/{name}/evaluations", quoted(id));
-        }
+        db.deleting(|| async {
+            let mut tx = db.begin().await?;
+            let delete = "DELETE FROM logitd_evaluations WHERE name = $1 AND id = $2 RETURNING version";
+            let version @ Some(_) = tx.first(delete, args![name, id]).await? else {
+                fail!(NotFound, "model {name} has no evaluation {}; see GET /v1/models/{name}/evaluations", quoted(id));
+            };
+            let action = Action::DeleteEvaluation;
+            let actor = actor.map(String::from);
+            tx.record_access(&Access { action, model: name.into(), version, actor, details: Details::default() })
+                .await?;
+            tx.commit().await
+        })
+        .await?;
         // It can quote a customer whose decisions have been erased.
         db.checkpoint().await;
         Ok(())

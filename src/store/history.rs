@@ -1,14 +1,19 @@
 //! The history of changes to the registry. Users read it, and replicas follow the registry by replaying it.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::database::{FromRow, Row, Transaction, args};
 use super::{Page, Store, timestamp, to_json};
 use crate::base::Result;
 
-const SELECT: &str =
-    "SELECT revision, name, action, version, alias, actor, note, held_back, log, created_at FROM logitd_history";
+pub(super) const COLUMNS: &str =
+    "revision, name, action, version, alias, actor, note, held_back, log, details, created_at";
+pub(super) const NEXT_REVISION: &str = "(SELECT COALESCE(MAX(revision), 0) + 1 FROM \
+    (SELECT MAX(revision) AS revision FROM logitd_history UNION ALL SELECT MAX(revision) FROM logitd_accesses) AS latest)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -22,8 +27,59 @@ pub enum Action {
     DeleteModel,
     SetLog,
     DeleteLog,
-    /// A key's decisions were erased.
+    /// Some keys' decisions were erased.
     Erase,
+    SetShadow,
+    DeleteShadow,
+    // Only the server's history has these.
+    Upload,
+    DeleteDataset,
+    DeleteEvaluation,
+    Export,
+    /// A key's decisions were looked up.
+    LookUp,
+}
+
+impl Action {
+    pub(super) fn name(self) -> Result<String> {
+        Ok(to_json(&self)?.trim_matches('"').to_owned())
+    }
+}
+
+/// What only some kinds of event have.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Details {
+    /// The version that the alias had before, or that a revision was made from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<i64>,
+    /// Whether `live` went back to an earlier version that had been live.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rollback: bool,
+    /// What a promotion with `breaking` was known to break.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub breaks: Option<String>,
+    /// What a revision changed, by the model's field.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub changes: BTreeMap<String, Change>,
+    /// How many keys an erasure named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<u64>,
+    /// The id of the dataset that was uploaded or deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dataset: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dataset_name: Option<String>,
+    /// Of an export.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
+}
+
+/// Null stands for a field that the model does not have.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    pub from: Value,
+    pub to: Value,
 }
 
 /// What a model's decision log keeps.
@@ -38,11 +94,13 @@ pub struct LogSetting {
     pub days: u32,
 }
 
-/// One change to a model.
+/// Something that a key did.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Event {
-    /// Its place among all changes to the registry.
+    /// Its place among all of the server's events.
     pub revision: i64,
+    /// Absent for an ordinary dataset.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub model: String,
     pub action: Action,
     pub version: Option<i64>,
@@ -52,12 +110,14 @@ pub struct Event {
     /// What the caller said about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
-    /// Why the version that it added is not safe to go live.
+    /// Why the version that it added did not go live.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_back: Option<String>,
     /// The setting that `set_log` made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<LogSetting>,
+    #[serde(flatten)]
+    pub details: Details,
     /// RFC 3339.
     pub created_at: String,
 }
@@ -74,6 +134,7 @@ impl FromRow for Event {
             note: row.get("note")?,
             held_back: row.get("held_back")?,
             log: row.json("log")?,
+            details: row.json::<Option<_>>("details")?.unwrap_or_default(),
             created_at: timestamp(row.get("created_at")?),
         })
     }
@@ -101,45 +162,61 @@ pub(super) struct NewEvent<'a> {
     pub alias: Option<&'a str>,
     pub held_back: Option<&'a str>,
     pub log: Option<&'a LogSetting>,
+    pub details: Details,
 }
 
 impl<'a> NewEvent<'a> {
     pub fn new(model: &'a str, action: Action, author: Author<'a>) -> Self {
-        Self { model, action, author, version: None, alias: None, held_back: None, log: None }
+        Self {
+            model,
+            action,
+            author,
+            version: None,
+            alias: None,
+            held_back: None,
+            log: None,
+            details: Details::default(),
+        }
     }
 }
 
 impl Transaction<'_> {
-    pub(super) async fn record(&mut self, event: NewEvent<'_>) -> Result<()> {
-        let insert = "INSERT INTO logitd_history \
-                (revision, name, action, version, alias, actor, note, held_back, log, created_at) \
-            SELECT COALESCE(MAX(revision), 0) + 1, $1, $2, $3, $4, $5, $6, $7, $8, {now} FROM logitd_history";
-        let action = to_json(&event.action)?;
+    /// Returns the event's revision.
+    pub(super) async fn record(&mut self, event: NewEvent<'_>) -> Result<i64> {
+        let insert = format!(
+            "INSERT INTO logitd_history ({COLUMNS}) \
+             VALUES ({NEXT_REVISION}, $1, $2, $3, $4, $5, $6, $7, $8, $9, {{now}}) RETURNING revision"
+        );
+        let action = event.action.name()?;
+        let details = to_json(&event.details)?;
         let log = event.log.map(to_json).transpose()?;
         let values = args![
             event.model,
-            action.trim_matches('"'),
+            &action,
             event.version,
             event.alias,
             event.author.actor,
             event.author.note,
             event.held_back,
             log.as_deref(),
+            &details,
         ];
-        self.execute(insert, values).await
+        self.one(&insert, values).await
     }
 }
 
 impl Store {
     /// Oldest first.
     pub async fn history(&self, name: &str, page: &Page) -> Result<Vec<Event>> {
-        let sql = format!("{SELECT} WHERE name = $1 AND revision > $2 ORDER BY revision LIMIT $3");
+        let sql = format!(
+            "SELECT {COLUMNS} FROM logitd_history WHERE name = $1 AND revision > $2 ORDER BY revision LIMIT $3"
+        );
         self.db().await?.all(&sql, args![name, page.after_number()?, page.limit]).await
     }
 
     /// Every model's events from that revision on, oldest first.
     pub async fn events(&self, from_revision: i64, limit: usize) -> Result<Vec<Event>> {
-        let sql = format!("{SELECT} WHERE revision >= $1 ORDER BY revision LIMIT $2");
+        let sql = format!("SELECT {COLUMNS} FROM logitd_history WHERE revision >= $1 ORDER BY revision LIMIT $2");
         self.db().await?.all(&sql, args![from_revision, limit as i64]).await
     }
 }

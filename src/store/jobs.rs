@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::database::{FromRow, Row, args};
-use super::{Page, Store, new_id, timestamp};
+use super::{Page, Scope, Store, new_id, timestamp};
 use crate::base::{Code, Error, Progress, Result, fail, quoted};
 use crate::model::Warning;
 
@@ -89,6 +89,18 @@ pub struct Submitter<'a> {
     pub has_rivals: bool,
 }
 
+pub struct JobOwner {
+    pub model: String,
+    /// The label of the key that submitted it.
+    pub actor: Option<String>,
+}
+
+impl FromRow for JobOwner {
+    fn from_row(row: &Row) -> Result<Self> {
+        Ok(Self { model: row.get("model")?, actor: row.get("actor")? })
+    }
+}
+
 pub struct UnfinishedJobs {
     pub queued: i64,
     pub running: i64,
@@ -169,9 +181,16 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn jobs(&self, page: &Page) -> Result<Vec<Job>> {
-        let sql = format!("SELECT {COLUMNS} FROM logitd_jobs WHERE id < $1 ORDER BY id DESC LIMIT $2");
-        self.db().await?.all(&sql, args![&page.before_id(), page.limit]).await
+    pub async fn jobs(&self, scope: &Scope, page: &Page) -> Result<Vec<Job>> {
+        let db = self.db().await?;
+        let in_scope = scope.condition("model", db);
+        let sql = format!("SELECT {COLUMNS} FROM logitd_jobs WHERE id < $1 AND {in_scope} ORDER BY id DESC LIMIT $2");
+        db.all(&sql, args![&page.before_id(), page.limit]).await
+    }
+
+    /// `None` if there is no such job.
+    pub async fn job_owner(&self, id: &str) -> Result<Option<JobOwner>> {
+        self.db().await?.first("SELECT model, actor FROM logitd_jobs WHERE id = $1", args![id]).await
     }
 
     pub async fn unfinished_jobs(&self) -> Result<UnfinishedJobs> {

@@ -3,7 +3,7 @@
 use super::database::{FromRow, Row, args};
 use super::schema::SCHEMA_VERSION;
 use super::versions::NewVersion;
-use super::{Action, Store, new_id, to_json};
+use super::{Action, Adding, Promotion, Store, new_id, to_json};
 use crate::base::{Error, Progress, Result};
 use crate::model::Model;
 
@@ -84,22 +84,22 @@ impl Store {
 
     /// The version, its alias and the job's end are one transaction. If the lease still held, this returns the
     /// version's number, which the caller must give to [`Self::mark_version_as_used`].
-    pub async fn finish_job(&self, lease: &Lease, model: &Model, promote: Option<bool>) -> Result<Option<i64>> {
-        let db = self.db().await?;
+    pub async fn finish_job(&self, lease: &Lease, model: &Model, promotion: Promotion) -> Result<Option<i64>> {
         let progress =
             to_json(&model.origin.fit.as_ref().map(|fit| Progress { iteration: fit.iterations, loss: fit.loss }))?;
         let warnings = to_json(&model.warnings)?;
-        let new = NewVersion::new(&lease.model, model, Action::Fit, promote, lease.actor.as_deref().into())?;
-        self.skip_used_version_numbers(&lease.model).await?;
+        let how = Adding { promotion, author: lease.actor.as_deref().into(), ..Adding::new(Action::Fit) };
+        let new = NewVersion::new(&lease.model, model, how)?;
 
-        let mut tx = db.begin().await?;
-        let added = tx.add_version(&new).await?;
+        let (mut tx, breaks) = self.begin_adding(&new).await?;
+        let added = tx.add_version(new, breaks).await?;
         let end = update_if_held(
             "state = 'succeeded', version = $3, promoted = $4, held_back = $5, progress = $6, warnings = $7, \
              finished_at = {now}",
         );
         let promoted = i64::from(added.promoted);
-        let values = args![&lease.job, &lease.token, added.version, promoted, added.held_back, &progress, &warnings];
+        let values =
+            args![&lease.job, &lease.token, added.version, promoted, added.held_back.as_deref(), &progress, &warnings];
         if !tx.any(&end, values).await? {
             return Ok(None);
         }

@@ -1,5 +1,7 @@
 //! What outlives the process: SQL for datasets, jobs and the registry, and a storage for files.
 
+mod accesses;
+mod aliases;
 mod clock;
 mod database;
 mod datasets;
@@ -13,7 +15,10 @@ mod leases;
 mod membership;
 mod numbering;
 mod page;
+mod repeats;
 mod schema;
+mod scope;
+mod shadows;
 mod storage;
 mod traffic;
 mod versions;
@@ -22,9 +27,11 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
+pub use accesses::Access;
+pub use aliases::{AliasMove, LIVE};
 use clock::Clock;
 use database::{Database, args};
-pub use datasets::{Dataset, DraftDataset, PendingDataset};
+pub use datasets::{Dataset, DraftDataset, PendingDataset, Upload};
 use decisions::DecisionLog;
 pub use decisions::{
     DecisionSource, Deletion, DraftDecisions, Erased, FoundDecisions, KeyDigest, KeyHasher, LatestDecisions,
@@ -32,16 +39,19 @@ pub use decisions::{
 };
 pub use disk::write_whole;
 use files::Files;
-pub use history::{Action, Author, Event, LogSetting};
+pub use history::{Action, Author, Change, Details, Event, LogSetting};
 pub use jobs::{Job, JobState, NewJob, Submitter};
 pub use leases::Lease;
 use membership::Membership;
 pub use page::Page;
+pub use repeats::Repeatable;
+pub use scope::Scope;
+pub use shadows::{ShadowCounts, StoredShadow};
 use storage::Expected;
 pub use storage::StorageOptions;
 use tokio::sync::OnceCell;
 pub use traffic::{Days, KEPT_DAYS, Traffic};
-pub use versions::{LIVE, StoredVersion};
+pub use versions::{Added, Adding, Promotion, StoredVersion};
 
 use crate::base::{Error, Result, fail};
 
@@ -71,6 +81,9 @@ pub struct Store {
     /// Tells this process from other replicas, and from its own earlier runs.
     process_id: String,
     unsaved_traffic: traffic::Unsaved,
+    unsaved_accesses: accesses::Unsaved,
+    /// Held while two versions are compared for a promotion.
+    comparing: tokio::sync::Mutex<()>,
     has_unmarked_versions: AtomicBool,
     _data_dir_lock: File,
 }
@@ -93,6 +106,8 @@ impl Store {
             decisions,
             process_id: new_id(),
             unsaved_traffic: traffic::Unsaved::default(),
+            unsaved_accesses: accesses::Unsaved::default(),
+            comparing: tokio::sync::Mutex::default(),
             has_unmarked_versions: AtomicBool::new(false),
             _data_dir_lock: data_dir_lock,
         })

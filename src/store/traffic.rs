@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::clock::MICROSECONDS_A_DAY;
 use super::database::{FromRow, Row, Transaction, args};
-use super::{Store, to_json};
+use super::{ShadowCounts, Store, to_json};
 use crate::base::{Result, fail, lock};
 use crate::scoring::Tally;
 
@@ -91,12 +91,19 @@ struct VersionDay {
 #[derive(Default)]
 struct Batch {
     number: i64,
-    counts: BTreeMap<VersionDay, Traffic>,
+    counts: Counts,
+}
+
+#[derive(Default)]
+struct Counts {
+    traffic: BTreeMap<VersionDay, Traffic>,
+    /// By the revision that began the shadow.
+    shadows: BTreeMap<i64, ShadowCounts>,
 }
 
 #[derive(Default)]
 pub(super) struct Unsaved {
-    gathering: Mutex<BTreeMap<VersionDay, Traffic>>,
+    gathering: Mutex<Counts>,
     sending: tokio::sync::Mutex<Batch>,
 }
 
@@ -117,8 +124,13 @@ impl Store {
     /// Adds to today's counts in memory, for [`Self::save_traffic`].
     pub fn count_traffic(&self, name: &str, version: i64, traffic: &Traffic) {
         let mut gathering = lock(&self.unsaved_traffic.gathering);
-        let sum = gathering.entry(VersionDay { name: name.to_owned(), version, day: today() }).or_default();
+        let sum = gathering.traffic.entry(VersionDay { name: name.to_owned(), version, day: today() }).or_default();
         sum.add(traffic);
+    }
+
+    /// As [`Self::count_traffic`], for the shadow that began at that revision.
+    pub fn count_shadow(&self, revision: i64, counts: &ShadowCounts) {
+        lock(&self.unsaved_traffic.gathering).shadows.entry(revision).or_default().add(counts);
     }
 
     /// Saves each count exactly once, however often this fails or is dropped midway.
@@ -132,7 +144,7 @@ impl Store {
 
     /// Empties the batch once the database has it.
     async fn send_traffic(&self, batch: &mut Batch) -> Result<()> {
-        if batch.counts.is_empty() {
+        if batch.counts.traffic.is_empty() && batch.counts.shadows.is_empty() {
             return Ok(());
         }
         let mut tx = self.db().await?.begin().await?;
@@ -140,12 +152,15 @@ impl Store {
             ON CONFLICT (process) DO UPDATE SET batch = $2, day = $3 WHERE logitd_traffic_batches.batch < $2 \
             RETURNING batch";
         if tx.any(note_if_new, args![&self.process_id, batch.number, today()]).await? {
-            for (to, traffic) in &batch.counts {
+            for (to, traffic) in &batch.counts.traffic {
                 tx.add_traffic(to, traffic).await?;
+            }
+            for (revision, counts) in &batch.counts.shadows {
+                tx.add_shadow_counts(*revision, counts).await?;
             }
         }
         tx.commit().await?;
-        batch.counts.clear();
+        batch.counts = Counts::default();
         Ok(())
     }
 

@@ -1,13 +1,10 @@
-//! The registry's versions and aliases.
+//! The registry's versions.
 
 use super::database::{FromRow, Row, Transaction, args};
 use super::history::NewEvent;
-use super::{Action, Author, Deletion, Page, Store, timestamp, to_json};
-use crate::base::{Result, fail, listed};
-use crate::model::{Model, Version};
-
-/// The alias that a bare name stands for.
-pub const LIVE: &str = "live";
+use super::{Action, Author, Deletion, Details, LIVE, Page, Repeatable, Store, timestamp, to_json};
+use crate::base::{Error, Result, fail, listed};
+use crate::model::Model;
 
 const SELECT: &str = "SELECT version, created_at, document FROM logitd_versions";
 
@@ -27,35 +24,61 @@ impl FromRow for StoredVersion {
     }
 }
 
+/// Whether a new version is to go live.
+#[derive(Clone, Copy, Default)]
+pub struct Promotion {
+    /// By default only a model's first sound version does.
+    pub wanted: Option<bool>,
+    /// It may, even if that would break the live version's callers.
+    pub breaking: bool,
+}
+
+/// How a new version came about.
+pub struct Adding<'a> {
+    pub action: Action,
+    pub promotion: Promotion,
+    pub author: Author<'a>,
+    pub details: Details,
+    pub repeatable: Option<&'a Repeatable>,
+}
+
+impl Adding<'_> {
+    pub fn new(action: Action) -> Self {
+        Self {
+            action,
+            promotion: Promotion::default(),
+            author: Author::default(),
+            details: Details::default(),
+            repeatable: None,
+        }
+    }
+}
+
 /// A version that is ready to store. It is made before the transaction, which then holds its lock for less time.
 pub(super) struct NewVersion<'a> {
     name: &'a str,
     document: String,
-    action: Action,
-    promote: Option<bool>,
-    author: Author<'a>,
+    how: Adding<'a>,
     /// Why it should not go live unless the caller says so.
-    objection: Option<&'a str>,
+    objection: Option<String>,
 }
 
 impl<'a> NewVersion<'a> {
-    pub fn new(
-        name: &'a str,
-        model: &'a Model,
-        action: Action,
-        promote: Option<bool>,
-        author: Author<'a>,
-    ) -> Result<Self> {
-        let author = Author { note: author.note.or(model.origin.note.as_deref()), ..author };
-        Ok(Self { name, document: to_json(model)?, action, promote, author, objection: model.held_back() })
+    pub fn new(name: &'a str, model: &'a Model, mut how: Adding<'a>) -> Result<Self> {
+        how.author.note = how.author.note.or(model.origin.note.as_deref());
+        Ok(Self { name, document: to_json(model)?, how, objection: model.held_back().map(String::from) })
     }
 }
 
-pub(super) struct AddedVersion<'a> {
+pub struct Added {
     pub version: i64,
+    /// Whether it is live.
     pub promoted: bool,
-    pub held_back: Option<&'a str>,
-    created_at: i64,
+    pub held_back: Option<String>,
+    /// RFC 3339.
+    pub created_at: String,
+    /// An earlier request with the same key made it.
+    pub is_repeat: bool,
 }
 
 /// A row of `logitd_models`.
@@ -71,7 +94,9 @@ impl FromRow for Counter {
 }
 
 impl Transaction<'_> {
-    pub(super) async fn add_version<'a>(&mut self, new: &NewVersion<'a>) -> Result<AddedVersion<'a>> {
+    /// `breaks` is what [`Store::begin_adding`] found.
+    pub(super) async fn add_version(&mut self, new: NewVersion<'_>, breaks: Option<String>) -> Result<Added> {
+        let Adding { action, promotion, author, details, .. } = new.how;
         let count = "INSERT INTO logitd_models VALUES ($1, 1, 0) \
             ON CONFLICT (name) DO UPDATE SET last_version = logitd_models.last_version + 1 \
             RETURNING last_version, went_live";
@@ -81,26 +106,16 @@ impl Transaction<'_> {
         let created_at = self.one(insert, args![new.name, version, &new.document]).await?;
 
         // Unasked, only a model's first sound version goes live.
-        let is_live_by_default = !counter.has_been_live && new.objection.is_none() && new.action != Action::Revise;
-        let promoted = new.promote.unwrap_or(is_live_by_default);
-        let held_back = if promoted { None } else { new.objection };
-        let event = NewEvent::new(new.name, new.action, new.author);
-        self.record(NewEvent { version: Some(version), held_back, ..event }).await?;
+        let is_live_by_default = !counter.has_been_live && new.objection.is_none() && action != Action::Revise;
+        let is_blocked = breaks.is_some() && !promotion.breaking;
+        let promoted = promotion.wanted.unwrap_or(is_live_by_default) && !is_blocked;
+        let held_back = if is_blocked { breaks.clone() } else { new.objection.filter(|_| !promoted) };
+        let event = NewEvent::new(new.name, action, author);
+        self.record(NewEvent { version: Some(version), held_back: held_back.as_deref(), details, ..event }).await?;
         if promoted {
-            self.set_alias(new.name, LIVE, version, new.author.actor.into()).await?;
+            self.move_alias(new.name, LIVE, version, breaks, author.actor.into()).await?;
         }
-        Ok(AddedVersion { version, promoted, held_back, created_at })
-    }
-
-    async fn set_alias(&mut self, name: &str, alias: &str, version: i64, author: Author<'_>) -> Result<()> {
-        let point =
-            "INSERT INTO logitd_aliases VALUES ($1, $2, $3) ON CONFLICT (name, alias) DO UPDATE SET version = $3";
-        self.execute(point, args![name, alias, version]).await?;
-        if alias == LIVE {
-            self.execute("UPDATE logitd_models SET went_live = 1 WHERE name = $1", args![name]).await?;
-        }
-        let event = NewEvent::new(name, Action::SetAlias, author);
-        self.record(NewEvent { version: Some(version), alias: Some(alias), ..event }).await
+        Ok(Added { version, promoted, held_back, created_at: timestamp(created_at), is_repeat: false })
     }
 
     pub(super) async fn require_version(&mut self, name: &str, version: i64) -> Result<()> {
@@ -118,6 +133,9 @@ impl Transaction<'_> {
         if !aliases.is_empty() {
             fail!(Conflict, "{name}@{version} has the alias {}; move or delete that first", listed(aliases));
         }
+        if self.any("SELECT 1 FROM logitd_shadows WHERE name = $1 AND version = $2", args![name, version]).await? {
+            fail!(Conflict, "{name}@{version} is the shadow; end that first, with DELETE /v1/models/{name}/shadow");
+        }
         Ok(())
     }
 
@@ -130,52 +148,53 @@ impl Transaction<'_> {
 }
 
 impl Store {
-    /// Stores a model that no job made.
-    pub async fn add_version(
-        &self,
-        name: &str,
-        model: Model,
-        action: Action,
-        promote: Option<bool>,
-        author: impl Into<Author<'_>>,
-    ) -> Result<Version> {
+    /// Begins the transaction that is to add a version, and says whom its promotion would break.
+    pub(super) async fn begin_adding(&self, new: &NewVersion<'_>) -> Result<(Transaction<'_>, Option<String>)> {
         let db = self.db().await?;
-        let new = NewVersion::new(name, &model, action, promote, author.into())?;
-        self.skip_used_version_numbers(name).await?;
-        let mut tx = db.begin().await?;
-        let added = tx.add_version(&new).await?;
+        self.skip_used_version_numbers(new.name).await?;
+        match new.how.promotion.wanted {
+            Some(true) => self.begin_promotion(new.name, &new.document).await,
+            _ => Ok((db.begin().await?, None)),
+        }
+    }
+
+    /// Stores a model that no job made.
+    pub async fn add_version(&self, name: &str, model: &Model, how: Adding<'_>) -> Result<Added> {
+        let repeatable = how.repeatable;
+        let new = NewVersion::new(name, model, how)?;
+        let (mut tx, breaks) = self.begin_adding(&new).await?;
+        if let Some(version) = tx.made_earlier(repeatable).await? {
+            drop(tx);
+            return self.added_earlier(name, &version).await;
+        }
+        let added = tx.add_version(new, breaks).await?;
+        tx.note_made(repeatable, &added.version.to_string()).await?;
         tx.commit().await?;
         self.mark_version_as_used(name, added.version).await;
-        Ok(Version {
-            name: name.into(),
-            version: added.version,
-            aliases: if added.promoted { vec![LIVE.into()] } else { Vec::new() },
-            created_at: timestamp(added.created_at),
-            model,
-        })
+        Ok(added)
     }
 
-    pub async fn set_alias(&self, name: &str, alias: &str, version: i64, author: impl Into<Author<'_>>) -> Result<()> {
-        let mut tx = self.db().await?.begin().await?;
-        tx.require_version(name, version).await?;
-        tx.set_alias(name, alias, version, author.into()).await?;
-        tx.commit().await
+    /// The version that an earlier request with the same key made.
+    pub async fn repeated_version(&self, name: &str, request: Option<&Repeatable>) -> Result<Option<Added>> {
+        match self.made_earlier(request).await? {
+            Some(version) => self.added_earlier(name, &version).await.map(Some),
+            None => Ok(None),
+        }
     }
 
-    pub async fn delete_alias(&self, name: &str, alias: &str, author: impl Into<Author<'_>>) -> Result<()> {
-        let author = author.into();
-        let db = self.db().await?;
-        db.deleting(|| async {
-            let mut tx = db.begin().await?;
-            let delete = "DELETE FROM logitd_aliases WHERE name = $1 AND alias = $2 RETURNING version";
-            let Some(version) = tx.first(delete, args![name, alias]).await? else {
-                fail!(NotFound, "model {name} has no alias {alias}; see GET /v1/models");
-            };
-            let event = NewEvent::new(name, Action::DeleteAlias, author);
-            tx.record(NewEvent { version: Some(version), alias: Some(alias), ..event }).await?;
-            tx.commit().await
-        })
-        .await
+    async fn added_earlier(&self, name: &str, version: &str) -> Result<Added> {
+        let version: i64 = version.parse().map_err(Error::internal)?;
+        let db = &self.database;
+        let made = "SELECT created_at FROM logitd_versions WHERE name = $1 AND version = $2";
+        let Some(created_at) = db.first(made, args![name, version]).await? else {
+            // To make it again could undo what its deletion was for.
+            fail!(Conflict, "this Idempotency-Key made {name}@{version}, which has been deleted; send a new key");
+        };
+        let live = "SELECT 1 FROM logitd_aliases WHERE name = $1 AND alias = $2 AND version = $3";
+        let promoted = db.first::<()>(live, args![name, LIVE, version]).await?.is_some();
+        let why = "SELECT held_back FROM logitd_history WHERE name = $1 AND version = $2 AND held_back IS NOT NULL";
+        let held_back = db.first(why, args![name, version]).await?.filter(|_| !promoted);
+        Ok(Added { version, promoted, held_back, created_at: timestamp(created_at), is_repeat: true })
     }
 
     /// Deletes a version, or a whole model.
@@ -187,7 +206,8 @@ impl Store {
         let delete = db.deleting(|| async {
             let mut tx = db.begin().await?;
             tx.require_deletable(name, deletion.version).await?;
-            for table in ["logitd_versions", "logitd_aliases", "logitd_traffic", "logitd_evaluations"] {
+            for table in ["logitd_versions", "logitd_aliases", "logitd_shadows", "logitd_traffic", "logitd_evaluations"]
+            {
                 let delete = format!("DELETE FROM {table} WHERE name = $1 AND version = COALESCE($2, version)");
                 tx.execute(&delete, args![name, deletion.version]).await?;
             }

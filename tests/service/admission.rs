@@ -107,7 +107,8 @@ fn versions_without_an_alias_leave_memory_and_come_back() {
         assert_near(&found, &[1.0 / (1.0 + f64::from(version).exp())], 1e-12);
         assert!(reserved(&server) <= f64::from(4 << 20));
     }
-    assert_eq!(metric(&server, "predictions_total{model=\"wide\"}"), Some(17.0));
+    let of_version = |version| metric(&server, &format!("predictions_total{{model=\"wide\",version=\"{version}\"}}"));
+    assert_eq!((1..=17).filter_map(of_version).sum::<f64>(), 17.0);
     // The versions fill the memory, and must make room for an upload.
     server.upload(two_by_two());
 }
@@ -183,8 +184,8 @@ fn drift_and_the_metrics_count_only_live_traffic() {
 
     let drift = server.get("/v1/models/demo/drift");
     assert_eq!([&drift["rows"], &drift["refused"]], [1, 1]);
-    assert_eq!(metric(&server, "predictions_total{model=\"demo\"}"), Some(3.0));
-    assert_eq!(metric(&server, "refused_records_total{model=\"demo\"}"), Some(2.0));
+    assert_eq!(metric(&server, "predictions_total{model=\"demo\",version=\"1\"}"), Some(3.0));
+    assert_eq!(metric(&server, "refused_records_total{model=\"demo\",version=\"1\"}"), Some(2.0));
     assert_near(&[metric(&server, "mean_probability{model=\"demo\"}").unwrap()], &[probability], 1e-8);
     assert_eq!(metric(&server, "score_psi{model=\"demo\"}"), None);
 

@@ -143,7 +143,10 @@ fn a_policy_is_set_back_tested_recalibrated_and_removed() {
     shown(&server, "revise m --cutoff null --grades []", "");
     let bare = server.get("/v1/models/m@4");
     assert!(bare["cutoff"].is_null() && bare["grades"].is_null(), "{bare}");
-    assert_has(&shown(&server, "history m", ""), &["m@2 was made by a revision first", "m@2 went live"]);
+    assert_has(
+        &shown(&server, "history m", ""),
+        &["m@2 was made by a revision of m@1: cutoff set to", "m@2 went live"],
+    );
 
     shown(&server, "predict m --monitor", &format!("x\n{}{}", "a\n".repeat(100), "b\n".repeat(400)));
     // The index is 0.3 ln(0.5 / 0.2) + 0.3 ln(0.8 / 0.5).

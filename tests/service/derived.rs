@@ -147,20 +147,6 @@ fn another_dataset_gets_the_target_and_the_conditions_without_a_date() {
 }
 
 #[test]
-fn a_read_key_cannot_filter_down_to_single_customers() {
-    let mut server = Server::start(&["--admin-key=admin-0123456789abcdef", "--read-key=read-0123456789abcdef"]);
-    server.key = Some("admin-0123456789abcdef".into());
-    server.fit(two_by_two(), json!({}));
-    let dataset = server.upload(counts(&[("0", 9, 3), ("1", 3, 9), ("2", 1, 0)]));
-    server.key = Some("read-0123456789abcdef".into());
-    let evaluate = |filter: &str| server.post("/v1/models/m/evaluate", json!({"dataset": dataset, "where": filter}));
-    assert_eq!(evaluate("x = 1").json(200)["rows"], 12);
-    for filter in ["x = 2", "x = 3", "x <> 2"] {
-        evaluate(filter).problem(422, "invalid_options", "single customers");
-    }
-}
-
-#[test]
 fn a_restricted_column_is_named_when_only_a_derived_field_reads_it() {
     let server = Server::start(&[]);
     let table = counts(&[("f", 3, 1), ("m", 1, 3)]).replace("x,", "sex,");

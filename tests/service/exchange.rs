@@ -99,7 +99,7 @@ fn users_text_stays_text_in_pages_and_xml() {
     for options in [json!({}), json!({"scorecard": {}})] {
         server.fit(table.clone(), options);
         for path in ["/v1/models/m/report", "/v1/models/m/export?format=pmml", "/"] {
-            let page = server.call("GET", path, "").text();
+            let page = server.call("GET", path, "").text().replace(r#"<script src="console.js""#, "");
             assert!(
                 page.contains("alert(1)")
                     && !["<script", "<i>", "<b>", "a&b"].iter().any(|markup| page.contains(markup)),

@@ -147,7 +147,7 @@ fn metrics_count_by_route_and_every_answer_has_an_id() {
     assert_eq!([&wrong.headers["allow"], &wrong.headers["x-request-id"]], ["POST", "mine-1"]);
     let metrics = server.call("GET", "/metrics", "").text();
     for line in [
-        "logitd_predictions_total{model=\"demo\"} 3",
+        "logitd_predictions_total{model=\"demo\",version=\"1\"} 3",
         "logitd_http_requests_total{route=\"other\",status=\"404\"} 1",
         "logitd_http_request_duration_seconds_bucket{le=\"+Inf\",route=\"/v1/models/{model}/predict\"} 2",
         "logitd_jobs_queued 0",

@@ -85,7 +85,10 @@ fn a_revision_changes_only_what_it_names() {
     assert_eq!([&last["action"], &last["note"]], ["revise", "spring"]);
 
     server.post("/v1/models/m/revise", json!({"reason_codes": {"agee": "R"}})).problem(422, "invalid_options", "agee");
-    assert_eq!(server.post("/v1/models/m@2/revise", json!({"promote": true})).json(201)["aliases"], json!(["live"]));
+    assert_eq!(
+        server.post("/v1/models/m@2/revise", json!({"promote": true, "breaking": true})).json(201)["aliases"],
+        json!(["live"])
+    );
 }
 
 #[test]

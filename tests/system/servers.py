@@ -52,6 +52,9 @@ def program(name, *folders):
 
 
 class Client:
+    # What else a fit needs to go live, whatever was live before.
+    promotion = {"breaking": True}
+
     def __init__(self, url, key=None):
         self.url, self.headers = url, {"Authorization": f"Bearer {key}"} if key else {}
 
@@ -80,7 +83,7 @@ class Client:
     def fit(self, table, name="m", **options):
         """Returns the new version, which goes live."""
         options = {"dataset": table if isinstance(table, str) else self.upload(table), "target": "default"} | options
-        job = self.json("POST", f"/v1/models/{name}/fit?wait=110", json=options | {"promote": True})
+        job = self.json("POST", f"/v1/models/{name}/fit?wait=110", json=options | {"promote": True} | self.promotion)
         return self.json("GET", f"/v1/models/{name}@{job['version']}")
 
     def probabilities(self, frame, name="m"):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from servers import APPLICANT, BINARY, LOANS, ROOT, Logitd, postgres_program, program
+from servers import APPLICANT, BINARY, LOANS, ROOT, Logitd, eventually, postgres_program, program
 
 
 def blocks(page, heading=None):
@@ -129,3 +129,19 @@ def test_every_link_in_the_docs_leads_somewhere():
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_the_worked_release_runs_as_printed(tmp_path):
+    keys = {"CI_KEY": "ci-0123456789abcdef", "ANN_KEY": "ann-0123456789abcdef"}
+    flags = f"--fit-key=ci:{keys['CI_KEY']}", f"--admin-key=ann:{keys['ANN_KEY']}"
+    section = (ROOT / "docs/operations.md").read_text().split("## Releases\n")[1].split("\n## ")[0]
+    with Logitd(tmp_path, *flags, key=keys["ANN_KEY"]) as server:
+        server.fit(LOANS, "credit", cutoff=0.2, exclude=["late_payments"])
+        server.fit(LOANS, "staging", cutoff=0.2)
+        (tmp_path / "credit.json").write_bytes(server.call("GET", "/v1/models/staging/export").content)
+        for example in EXAMPLE.finditer(section):
+            printed = shell(example["commands"], tmp_path, server, **keys)
+            lines_as_printed(example["shown"] or "", printed, VARYING)
+            if "shadow credit@2" in example["commands"]:
+                assert server.call("POST", "/v1/models/credit/predict/file?monitor=true", data=LOANS.read_bytes()).ok
+                eventually("it is scored", lambda: server.json("GET", "/v1/models/credit/shadow")["records"])

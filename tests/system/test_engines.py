@@ -129,7 +129,7 @@ def wide_case(api):
             for name in frame
         ],
     }
-    api.json("POST", "/v1/models/wide/versions?promote=true", json=document | POLICY)
+    api.json("POST", "/v1/models/wide/versions?promote=true&breaking=true", json=document | POLICY)
     # Missing values contribute alike, so reasons tie.
     rows = frame.head(20).mask(random.random((20, 200)) < 0.02).assign(n=range(20))
     return Case(api, "wide", pa.Table.from_pandas(rows))
@@ -179,7 +179,7 @@ def expressions_case(api, seed):
             {"feature": each["name"], "knots": knots, "missing": {"log_odds": random.random()}} for each in derived
         ],
     }
-    api.json("POST", "/v1/models/expressions/versions?promote=true", json=document | POLICY)
+    api.json("POST", "/v1/models/expressions/versions?promote=true&breaking=true", json=document | POLICY)
     numbers = [None, 0.0, -0.0, 2.0, 0.5, -3.0, -9.0, 7.25, 1e-300, 1e300, -1.7e308]
     day_numbers = ["20000", "36526", "36585", "43890.75", "43891", "45657", "60000", "60001"]
     columns = {"a": numbers, "b": numbers, "t": [None, "x", "Y"], "d": [None, "2020-02-29", "1999-12-31", *day_numbers]}

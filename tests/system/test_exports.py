@@ -98,7 +98,11 @@ def test_pmml_matches_the_service(api, case, tmp_path):
 
 def test_sql_takes_many_terms_and_extreme_values(api, postgres):
     terms = [{"feature": f"x{at}", "estimate": 0.001} for at in range(990)]
-    api.json("POST", "/v1/models/m/versions?promote=true", json={"intercept": {"estimate": 0}, "coefficients": terms})
+    api.json(
+        "POST",
+        "/v1/models/m/versions?promote=true&breaking=true",
+        json={"intercept": {"estimate": 0}, "coefficients": terms},
+    )
     rows = pd.DataFrame({term["feature"]: [1, 10**6, -(10**6)] for term in terms}, dtype="int32")
     expected = approx([1 / (1 + np.exp(-0.99)), 1, 0], abs=1e-12)
     assert in_sqlite(rows, export(api, "sql")) == expected

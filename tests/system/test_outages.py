@@ -73,3 +73,17 @@ def test_a_replica_that_cannot_follow_is_not_ready(shared, tmp_path):
         database.execute("DELETE FROM logitd_history WHERE revision = 3")
         database.commit()
         eventually("it is ready again", server.ready)
+
+
+def test_a_copy_that_was_written_in_steps_has_the_last_promotion_and_the_shadow(postgres, shared, tmp_path):
+    with Logitd(tmp_path / "a", *shared) as server:
+        for intercept in (-1, -2, -3):
+            add_version(server, intercept)
+        # More than a snapshot remembers, so that it is written whole on the way.
+        for version in [1, 2] * 40:
+            server.json("PUT", "/v1/models/m/aliases/live", json={"version": version})
+        server.json("PUT", "/v1/models/m/shadow", json={"version": 3})
+        server.stop(signal.SIGKILL)
+        with outage(postgres):
+            assert log_odds(server.__enter__(), "m") == -2
+        eventually("it is counted", lambda: server.call("GET", "/v1/models/m/shadow").json().get("records") == 1)

@@ -55,6 +55,7 @@ class Balancer(Client):
 @pytest.mark.skipif(not RELEASED, reason="LOGITD_TEST_RELEASED must name the binary of the last release")
 def test_a_rolling_upgrade_loses_nothing_and_fails_no_score(shared, tmp_path):
     old = Logitd(tmp_path / "old", *shared, "--drain-seconds=0", "--workers=2", binary=RELEASED)
+    old.promotion = {}
     new = Logitd(tmp_path / "new", *shared, "--workers=2")
     with old:
         balancer = Balancer(old)

@@ -21,6 +21,9 @@ pub struct Api {
     /// A key, if the server has any.
     #[arg(long, env = "LOGITD_KEY", hide_env_values = true)]
     key: Option<String>,
+    /// Makes an upload, a fit, an import or a revision safe to run again, as with a build's id.
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<String>,
     /// Print JSON, for scripts.
     #[arg(long)]
     pub json: bool,
@@ -71,7 +74,10 @@ impl Api {
     pub fn request(&self, method: Method, path: &[&str]) -> Result<RequestBuilder> {
         let mut url = self.url.clone();
         url.path_segments_mut().map_err(|()| local_error("--url has no path"))?.pop_if_empty().extend(path);
-        let request = self.client()?.request(method, url);
+        let mut request = self.client()?.request(method, url);
+        if let Some(key) = &self.idempotency_key {
+            request = request.header("Idempotency-Key", key);
+        }
         Ok(match &self.key {
             Some(key) => request.bearer_auth(key.trim()),
             None => request,
@@ -133,7 +139,7 @@ pub async fn health(mut listen: SocketAddr) -> Result<()> {
         listen.set_ip(if listen.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }
     let url = base_url(&listen.to_string()).map_err(local_error)?;
-    let api = Api { url, key: None, json: false, client: OnceLock::new() };
+    let api = Api { url, key: None, idempotency_key: None, json: false, client: OnceLock::new() };
     let request = api.request(Method::GET, &["readyz"])?.timeout(Duration::from_secs(3));
     api.send(request).await?;
     Ok(())

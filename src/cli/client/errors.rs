@@ -44,11 +44,16 @@ pub fn with_hint(mut error: Error) -> Error {
 fn hint(error: &Error) -> Option<String> {
     let says = |words: &str| error.detail.contains(words);
     let hint = match error.code {
+        Code::Forbidden if says("?name=") => {
+            "Upload it with `logitd datasets NAME --upload FILE`, and give --dataset NAME."
+        }
         Code::Unauthorized | Code::Forbidden => "Give a key with --key, or set LOGITD_KEY.",
+        Code::NotFound if says("/shadow") => "Here that is `logitd shadow NAME@VERSION`.",
         Code::NotFound if says("/log") => "Here that is `logitd log NAME --field FIELD --days DAYS`.",
         Code::NotFound if says("job") => "List the jobs with `logitd jobs`.",
         Code::NotFound if says("dataset") => "List the datasets with `logitd datasets`.",
         Code::NotFound => "List the models with `logitd models`, or make one with `logitd fit`.",
+        Code::Conflict if says("\"breaking\"") => "Here that is --breaking.",
         Code::Conflict if says("no live version") => "Promote one with `logitd promote NAME@VERSION`.",
         Code::InvalidTarget if says("positive") => {
             "Add --positive LABEL, and --negative LABEL if there are more than two. Repeat either for several."

@@ -36,7 +36,7 @@ pub struct Fit {
 }
 
 enum Ending {
-    Version(i64),
+    Succeeded { version: i64, held_back: Option<String> },
     Interrupted,
 }
 
@@ -51,14 +51,17 @@ impl Fit {
         };
 
         let ending = self.run_job(&dataset, &mut interrupt).await;
-        if !matches!(ending, Ok(Ending::Version(_))) {
+        if !matches!(ending, Ok(Ending::Succeeded { .. })) {
             // The server refuses to delete it if the job may yet run.
             dataset.discard(api).await;
         }
         match ending? {
             Ending::Interrupted => Ok(INTERRUPTED.into()),
-            Ending::Version(version) => {
-                let document = api.get(&["v1", "models", &format!("{}@{version}", self.name)]).await?;
+            Ending::Succeeded { version, held_back } => {
+                let mut document = api.get(&["v1", "models", &format!("{}@{version}", self.name)]).await?;
+                if let Some(reason) = held_back {
+                    document["held_back"] = reason.into();
+                }
                 summary::show(api, &document)?;
                 Ok(ExitCode::SUCCESS)
             }
@@ -73,7 +76,7 @@ impl Fit {
         let request = api.request(Method::POST, &["v1", "models", &self.name, "fit"])?.json(&options);
         let job: Job = typed(&api.answer(request).await?)?;
         tokio::select! {
-            version = self.follow(&job.id) => Ok(Ending::Version(version?)),
+            ending = self.follow(&job.id) => ending,
             _ = interrupt.recv() => {
                 api.send(api.request(Method::POST, &["v1", "jobs", &job.id, "cancel"])?).await?;
                 terminal::note(&format!("Cancelled job {}.", job.id));
@@ -82,8 +85,8 @@ impl Fit {
         }
     }
 
-    /// Shows the job's progress until it ends, and returns the version that it made.
-    async fn follow(&self, id: &str) -> Result<i64> {
+    /// Shows the job's progress until it ends.
+    async fn follow(&self, id: &str) -> Result<Ending> {
         let api = &self.api;
         let bar = progress::fit_bar(self.options.given.get("max_iterations").and_then(Value::as_u64));
         bar.set_message("starting");
@@ -101,7 +104,7 @@ impl Fit {
             };
             last_answer = Instant::now();
             match job {
-                Job { version: Some(version), .. } => return Ok(version),
+                Job { version: Some(version), held_back, .. } => return Ok(Ending::Succeeded { version, held_back }),
                 Job { error: Some(error), .. } => return Err(with_hint(error)),
                 Job { state: JobState::Cancelled, .. } => fail!(Conflict, "job {id} was cancelled"),
                 Job { state: JobState::Queued, .. } => bar.set_message("waiting for a worker"),

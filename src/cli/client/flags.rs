@@ -36,7 +36,7 @@ impl Options for ReviseOptions {
 fn value_when_bare(option: &str) -> Option<&'static str> {
     match option {
         "scorecard" | "curves" | "points" => Some("{}"),
-        "promote" | "sampled" => Some("true"),
+        "promote" | "breaking" | "sampled" => Some("true"),
         _ => None,
     }
 }

@@ -72,6 +72,7 @@ impl LocalModel {
             ask: self.ask,
             format,
             log: None,
+            row_answers: None,
         };
         // Whoever runs this owns the machine, so a file may be of any size.
         let allowance = Allowance { bytes: 1 << 60, memory: Budget::new(machine::memory()), ..Allowance::default() };

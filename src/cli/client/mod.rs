@@ -16,6 +16,7 @@ mod models;
 mod parts;
 mod predict;
 mod progress;
+mod shadow;
 mod summary;
 mod terminal;
 mod upload;
@@ -40,9 +41,11 @@ pub enum Command {
     Models(models::Models),
     /// Make a version live, or give it another alias. Promoting an older one rolls back.
     Promote(models::Promote),
+    /// Have a version score the live traffic too, unheard, or see how it does.
+    Shadow(shadow::Shadow),
     /// Make a new version with no refit: set a cut-off or grades, or recalibrate.
     Revise(models::Revise),
-    /// List who fitted, revised, promoted and deleted what.
+    /// List who fitted, revised, promoted and deleted what. Without a model, also who uploaded and read what.
     History(models::History),
     /// Compare the records that a model has scored with its training rows.
     Drift(drift::Drift),
@@ -80,6 +83,7 @@ impl Command {
             Self::BackTests(command) => command.run().await?,
             Self::Models(command) => command.run().await?,
             Self::Promote(command) => command.run().await?,
+            Self::Shadow(command) => command.run().await?,
             Self::Revise(command) => command.run().await?,
             Self::History(command) => command.run().await?,
             Self::Drift(command) => command.run().await?,

@@ -100,6 +100,12 @@ pub struct Promote {
     /// The alias to move.
     #[arg(long, default_value = "live")]
     alias: String,
+    /// Does nothing unless the alias has this version now.
+    #[arg(long, value_name = "VERSION")]
+    from: Option<i64>,
+    /// Promotes a version even if it needs an input that the live one does not, or lacks one of its outputs.
+    #[arg(long)]
+    breaking: bool,
     /// Why, for the history.
     #[arg(long)]
     note: Option<String>,
@@ -109,7 +115,7 @@ pub struct Promote {
 
 impl Promote {
     pub async fn run(self) -> Result<()> {
-        let Self { model, alias, note, api } = &self;
+        let Self { model, alias, from, breaking, note, api } = &self;
         let name = Reference::parse(model)?.name;
         if name == model {
             fail!(
@@ -120,7 +126,8 @@ impl Promote {
         let document = api.get(&["v1", "models", model]).await?;
         let version = &document["version"];
         let request = api.request(Method::PUT, &["v1", "models", name, "aliases", alias])?;
-        let answer = api.answer(request.json(&json!({"version": version, "note": note}))).await?;
+        let target = json!({"version": version, "from": from, "breaking": breaking, "note": note});
+        let answer = api.answer(request.json(&target)).await?;
         if api.json {
             return print_json(&answer);
         }
@@ -152,15 +159,19 @@ impl Revise {
 
 #[derive(clap::Args)]
 pub struct History {
-    /// The model's name.
-    name: String,
+    /// A model's name. Without one, an admin key gets every event of the server.
+    name: Option<String>,
     #[command(flatten)]
     api: Api,
 }
 
 impl History {
     pub async fn run(self) -> Result<()> {
-        let items = self.api.get_all(&["v1", "models", &self.name, "history"]).await?.into();
+        let path = match &self.name {
+            Some(name) => vec!["v1", "models", name, "history"],
+            None => vec!["v1", "history"],
+        };
+        let items = self.api.get_all(&path).await?.into();
         if self.api.json {
             return print_json(&items);
         }

@@ -35,7 +35,12 @@ fn print_version(api: &Api, document: &Value, describe: fn(&Version) -> Text) ->
         }
         return Ok(());
     }
-    describe(&version).print()
+    let mut text = describe(&version);
+    // The summary has given any reason that the model itself shows.
+    if let Some(reason) = document["held_back"].as_str().filter(|reason| Some(*reason) != version.model.held_back()) {
+        text.line(format!("It was not promoted, since {reason}. Once they are ready, add --breaking."));
+    }
+    text.print()
 }
 
 fn summary(version: &Version) -> Text {

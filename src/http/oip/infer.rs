@@ -16,7 +16,7 @@ use crate::http::extract::{Path, Query, retry_id};
 use crate::http::routes::{Name, WrittenJson};
 use crate::scoring::tensors::{self, Input};
 use crate::scoring::{Explain, Output, Refusal, Tally};
-use crate::service::{AnswerBuffer, Asking, Caller, Lane, ScoreRequest};
+use crate::service::{AnswerBuffer, Asking, BodyFormat, Caller, Lane, ScoreRequest};
 
 /// The length of the JSON that binary tensors follow, in a request or an answer.
 const JSON_LENGTH: &str = "inference-header-content-length";
@@ -127,7 +127,7 @@ pub async fn infer(
         let (json, binary) = body.split_at(json_length);
         write_answer(request, json, binary, answer)
     };
-    Ok(match service.score(request, payload, write).await? {
+    Ok(match service.score(request, payload, BodyFormat::Tensors { json_length }, write).await? {
         (answer, None) => WrittenJson(answer).into_response(),
         (answer, Some(length)) => ([(JSON_LENGTH, length)], answer).into_response(),
     })

@@ -3,9 +3,9 @@
 use std::time::SystemTime;
 
 use axum::extract::{FromRequest, FromRequestParts, Request, State};
-use axum::http::HeaderMap;
 use axum::http::header::{CONTENT_TYPE, SET_COOKIE};
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use serde::Deserialize;
@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 use super::console_upload;
 use crate::base::{Code, Error, Result, fail};
 use crate::http::ServiceState;
+use crate::http::access::is_read;
 use crate::http::body::Chunks;
 use crate::http::browser::session_cookie;
 use crate::http::extract::{Path, Query};
@@ -26,16 +27,20 @@ pub const UPLOAD: &str = "/upload";
 
 /// The least role for the console's addresses that do not follow the usual rule: a read key to look, and an admin key
 /// to send a form.
-pub fn special_role(route: &str) -> Option<Role> {
+pub fn special_role(method: &Method, route: &str) -> Option<Role> {
     match route {
         "/" | "/sign-in" | "/sign-out" | "/console.js" => Some(Role::Public),
         "/models/{model}/try" => Some(Role::Score),
         "/models/{model}/back-tests" => Some(Role::Read),
-        UPLOAD
-        | "/models/{model}/log"
-        | "/models/{model}/decisions"
-        | "/models/{model}/delete"
-        | "/datasets/{id}/delete" => Some(Role::Admin),
+        UPLOAD => Some(Role::Fit),
+        "/datasets/{id}" | "/jobs/{id}/cancel" | "/models/{model}/cutoff" | "/models/{model}/recalibrate"
+            if !is_read(method) =>
+        {
+            Some(Role::Fit)
+        }
+        "/models/{model}/log" | "/models/{model}/decisions" | "/models/{model}/delete" | "/datasets/{id}/delete" => {
+            Some(Role::Admin)
+        }
         _ => None,
     }
 }

@@ -17,7 +17,8 @@ use crate::http::spool::receive;
 use crate::pages::datasets::{self, UploadForm};
 use crate::pages::{Reply, Visit};
 use crate::revision::read_points_table;
-use crate::service::{Caller, Lane, Service, check_dataset_name, dataset_name_for_file};
+use crate::service::{Caller, Lane, Service, check_new_dataset, dataset_name_for_file};
+use crate::store::Upload;
 use crate::table::{Allowance, InputFile};
 
 /// What the parser may take in without giving any of the file back. The text fields are far shorter.
@@ -68,8 +69,8 @@ async fn import(
     let given = options.clone();
     let read = move |input: &InputFile, allowance: &Allowance| read_points_table(input, &reading, &given, allowance);
     let table = receive(service, caller, Lane::Upload, request, read).await?.result;
-    let imported = service.import(caller, &name, service.document(caller, table), options).await?;
-    Ok(format!("models/{name}@{}", imported.content.version))
+    let imported = service.import(caller, &name, service.document(caller, table), options, None).await?;
+    Ok(format!("models/{name}@{}", imported.content.stored.version))
 }
 
 fn parts_of(service: &Service, request: Request, held: Arc<AtomicUsize>) -> Result<Multipart<'static>> {
@@ -101,8 +102,8 @@ async fn store(
 ) -> Result<String> {
     let options = form.read_options()?;
     let name = form.name().or_else(|| dataset_name_for_file(file_name));
-    if let Some(name) = &name {
-        check_dataset_name(name)?;
+    if name.is_some() || form.outcomes_of().is_none() {
+        check_new_dataset(caller, name.as_deref())?;
     }
     let outcomes = match form.outcomes_of() {
         Some(model) => Some(service.prepare_outcomes(caller, &model, options.clone()).await?),
@@ -113,7 +114,9 @@ async fn store(
         None => service.read_dataset(input, &options, allowance),
     };
     let received = receive(service, caller, Lane::Upload, request, read).await?;
-    let dataset = service.add_dataset(name, received.sha256.unwrap_or_default(), received.result).await?;
+    let sha256 = received.sha256.unwrap_or_default();
+    let upload = Upload { name, sha256, actor: caller.label.clone(), repeatable: None };
+    let dataset = service.add_dataset(upload, received.result).await?;
     Ok(format!("datasets/{}", dataset.id))
 }
 

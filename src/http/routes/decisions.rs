@@ -2,20 +2,18 @@
 
 use axum::Json;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
-use axum::http::header::{CACHE_CONTROL, LOCATION};
+use axum::http::header::CACHE_CONTROL;
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use super::datasets::Naming;
-use super::{FileForm, Name, RawFile};
+use super::datasets::{Naming, store_upload};
+use super::{FileForm, Name, RawFile, Repeating};
 use crate::base::{Result, fail};
 use crate::http::ServiceState;
 use crate::http::extract::{FileQuery, List, Options, Paging, Path, Query};
-use crate::http::spool::receive;
-use crate::service::{Caller, Lane, check_dataset_name};
+use crate::service::{Caller, check_new_dataset};
 use crate::store::{Dataset, Erased, LogSetting, LoggedDecision};
 use crate::table::{Allowance, InputFile, ReadOptions};
 
@@ -84,11 +82,12 @@ pub struct Decisions {
     responses((status = 200, description = "Oldest first.", body = Decisions)))]
 pub async fn list_decisions(
     State(service): ServiceState,
+    caller: &'static Caller,
     Path(path): Path<ModelAndKey>,
     Query(paging): Query<Paging>,
 ) -> Result<impl IntoResponse> {
     let page = paging.page()?;
-    let found = service.decisions(&path.model, &path.key, &page).await?;
+    let found = service.decisions(caller, &path.model, &path.key, &page).await?;
     let warning = found.warning();
     let List { items, next } = List::new(found.decisions, &page, |decision| decision.id.clone());
     Ok(([(CACHE_CONTROL, "no-store")], Json(Decisions { items, next, damaged: found.damaged, warning })))
@@ -142,7 +141,7 @@ pub async fn erase_many(
 /// Join outcomes to the logged records
 ///
 /// Takes what an upload takes, with a column for the log's key. Each row gets its key's latest record and `decided_at`.
-#[utoipa::path(post, path = "/v1/models/{model}/outcomes", tag = "Decision log", params(Name, Naming, ReadOptions),
+#[utoipa::path(post, path = "/v1/models/{model}/outcomes", tag = "Decision log", params(Name, Naming, ReadOptions, Repeating),
     request_body(content((RawFile = "text/csv", example = "application_id,default\nA-1001,0\n"), (RawFile = "application/octet-stream"), (FileForm = "multipart/form-data"))),
     responses((status = 201, description = "Stored. Its notes count the keys that matched nothing.", body = Dataset)))]
 pub async fn upload_outcomes(
@@ -152,12 +151,10 @@ pub async fn upload_outcomes(
     FileQuery(Naming { name }, options): FileQuery<Naming>,
     request: Request,
 ) -> Result<impl IntoResponse> {
-    if let Some(name) = &name {
-        check_dataset_name(name)?;
+    if name.is_some() {
+        check_new_dataset(caller, name.as_deref())?;
     }
     let outcomes = service.prepare_outcomes(caller, &model, options).await?;
     let read = move |input: &InputFile, allowance: &Allowance| service.read_outcomes(&outcomes, input, allowance);
-    let received = receive(service, caller, Lane::Upload, request, read).await?;
-    let dataset = service.add_dataset(name, received.sha256.unwrap_or_default(), received.result).await?;
-    Ok((StatusCode::CREATED, [(LOCATION, format!("/v1/datasets/{}", dataset.id))], Json(dataset)))
+    store_upload(service, caller, name, request, read).await
 }

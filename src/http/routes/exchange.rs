@@ -7,18 +7,19 @@ use axum::response::IntoResponse;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{AnyVersion, Name, RawFile, WrittenJson};
+use super::{AnyVersion, Name, RawFile, Repeating, WrittenJson};
 use crate::base::{Error, Result, fail};
 use crate::export::{self, Dialect, NameCase, SqlOptions};
 use crate::http::ServiceState;
 use crate::http::body::{self, Encoding};
-use crate::http::extract::{FileQuery, Path, Query};
+use crate::http::extract::{FileQuery, Path, Query, RepeatableRequest};
 use crate::http::spool::{form_boundary, receive};
 use crate::model::{Document, Version};
 use crate::registry::Reference;
 use crate::revision::{ImportOptions, read_points_table, write_points_table};
 use crate::scoring::Explain;
-use crate::service::{Caller, Lane};
+use crate::service::{Caller, Lane, NewVersion};
+use crate::store::{Action, Details};
 use crate::table::{Allowance, InputFile, ReadOptions};
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
@@ -102,6 +103,8 @@ pub async fn export(
     let options = query.into_sql_options()?;
     let served = service.find(caller, &reference).await?;
     let disposition = format!("attachment; filename=\"{}-{}.{}\"", served.name, served.version, format.extension());
+    let name = served.name.clone();
+    let version = served.version;
     let text = match format {
         Format::Json => {
             let version = service.version(caller, Reference::version(&served.name, served.version)).await?;
@@ -125,6 +128,8 @@ pub async fn export(
                 .await?
         }
     };
+    let details = Details { format: Some(format.extension().into()), ..Details::default() };
+    service.record_reading(caller, Action::Export, &name, Some(version), details).await?;
     let headers = [(CONTENT_TYPE, format.content_type()), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
     Ok((headers, [(CONTENT_DISPOSITION, disposition)], text))
 }
@@ -132,9 +137,9 @@ pub async fn export(
 /// Import a version
 ///
 /// Takes a JSON export, an intercept and coefficients that were fitted elsewhere, or a table of points in any format that an upload can have. The document's name, version and aliases are ignored.
-#[utoipa::path(post, path = "/v1/models/{model}/versions", tag = "Exchange", params(Name, ImportOptions, ReadOptions),
+#[utoipa::path(post, path = "/v1/models/{model}/versions", tag = "Exchange", params(Name, ImportOptions, ReadOptions, Repeating),
     request_body(content((Document = "application/json", example = json!({"intercept": {"estimate": -10.6513}, "coefficients": [{"feature": "balance", "estimate": 0.0055}]})), (RawFile = "text/csv"))),
-    responses((status = 201, description = "The new version.", body = Version)))]
+    responses((status = 201, description = "The new version.", body = NewVersion)))]
 pub async fn import(
     State(service): ServiceState,
     caller: &'static Caller,
@@ -143,17 +148,22 @@ pub async fn import(
     request: Request,
 ) -> Result<impl IntoResponse> {
     let given = options.clone();
+    let sent = RepeatableRequest::of(caller, request.uri(), request.headers())?;
+    let repeatable;
     let read = if form_boundary(request.headers()).is_some() {
         let read =
             move |input: &InputFile, allowance: &Allowance| read_points_table(input, &reading, &given, allowance);
-        service.document(caller, receive(service, caller, Lane::Upload, request, read).await?.result)
+        let received = receive(service, caller, Lane::Upload, request, read).await?;
+        repeatable = sent.map(|sent| sent.with_body(received.sha256.unwrap_or_default().as_bytes()));
+        service.document(caller, received.result)
     } else {
         let encoding = Encoding::of(request.headers())?;
         let payload = body::read(service, caller, Lane::Document, encoding, request.into_body()).await?;
+        repeatable = sent.map(|sent| sent.with_body(payload.bytes()));
         service.read_import(caller, payload, given, reading).await?
     };
-    let version = service.import(caller, &name, read, options).await?;
-    let location = format!("/v1/models/{name}@{}", version.content.version);
+    let version = service.import(caller, &name, read, options, repeatable.as_ref()).await?;
+    let location = format!("/v1/models/{name}@{}", version.content.stored.version);
     let json = version.into_json(|version| version).await?;
     Ok((StatusCode::CREATED, [(LOCATION, location)], WrittenJson(json)))
 }

@@ -67,9 +67,13 @@ pub async fn fit(
 
 /// List jobs
 #[utoipa::path(get, path = "/v1/jobs", tag = "Fitting", params(Paging), responses((status = 200, description = "Newest first.", body = List<Job>)))]
-pub async fn list_jobs(State(service): ServiceState, Query(paging): Query<Paging>) -> Result<Json<List<Job>>> {
+pub async fn list_jobs(
+    State(service): ServiceState,
+    caller: &'static Caller,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Job>>> {
     let page = paging.page()?;
-    let jobs = service.store.jobs(&page).await?;
+    let jobs = service.jobs(caller, &page).await?;
     Ok(Json(List::new(jobs, &page, |job| job.id.clone())))
 }
 
@@ -87,11 +91,15 @@ pub async fn show_job(
 
 /// Cancel a job
 ///
-/// A job that has already succeeded or failed is a 409.
+/// A job that has already succeeded or failed is a 409. A fit key may cancel only the jobs of its own label.
 #[utoipa::path(post, path = "/v1/jobs/{id}/cancel", tag = "Fitting", params(("id" = String, Path)),
     responses((status = 200, description = "The cancelled job, which will store no version.", body = Job)))]
-pub async fn cancel(State(service): ServiceState, Path(id): Path<String>) -> Result<Json<Job>> {
-    match service.jobs.cancel(&id).await? {
+pub async fn cancel(
+    State(service): ServiceState,
+    caller: &'static Caller,
+    Path(id): Path<String>,
+) -> Result<Json<Job>> {
+    match service.cancel_job(caller, &id).await? {
         job if job.state == JobState::Cancelled => Ok(Json(job)),
         Job { model, version: Some(version), .. } => {
             fail!(Conflict, "the job has already made {model}@{version}; delete that if it is not wanted")

@@ -12,6 +12,7 @@ mod pages;
 pub mod predict;
 pub mod probes;
 mod revisions;
+mod shadows;
 
 use axum::body::Bytes;
 use axum::http::header::CONTENT_TYPE;
@@ -42,6 +43,16 @@ pub struct Name {
     /// The model's name.
     #[param(example = "demo", pattern = "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
     pub model: String,
+}
+
+/// The header that makes a request safe to send again.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+#[expect(dead_code, reason = "only describes a parameter")]
+pub struct Repeating {
+    /// A repeat with the same key makes nothing, and returns what the first request made. One that differs is a 422.
+    #[param(rename = "Idempotency-Key")]
+    pub key: Option<String>,
 }
 
 /// A table as CSV, JSON, NDJSON, Parquet, a workbook, or a SAS, SPSS or Stata file. It may be in a zip, gzip or zstd file.
@@ -75,7 +86,9 @@ pub fn documented() -> Vec<PathHandlers> {
         routes!(models::show_model, models::delete_model),
         routes!(models::list_versions, exchange::import),
         routes!(models::set_alias, models::delete_alias),
+        routes!(shadows::set_shadow, shadows::show_shadow, shadows::delete_shadow),
         routes!(models::history),
+        routes!(models::server_history),
         routes!(monitoring::evaluate),
         routes!(monitoring::list_evaluations),
         routes!(monitoring::delete_evaluation),

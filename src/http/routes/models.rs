@@ -13,16 +13,17 @@ use crate::http::extract::{List, Options, Paging, Path, Query};
 use crate::model::Version;
 use crate::registry::{Reference, Selector, check_name};
 use crate::service::{Caller, ModelSummary};
-use crate::store::{Deletion, Event};
+use crate::store::{AliasMove, Deletion, Event};
 
 /// List models
 #[utoipa::path(get, path = "/v1/models", tag = "Registry", params(Paging), responses((status = 200, description = "By name.", body = List<ModelSummary>)))]
 pub async fn list_models(
     State(service): ServiceState,
+    caller: &'static Caller,
     Query(paging): Query<Paging>,
 ) -> Result<Json<List<ModelSummary>>> {
     let page = paging.page()?;
-    Ok(Json(List::new(service.models(&page).await?, &page, |model| model.name.clone())))
+    Ok(Json(List::new(service.models(caller, &page).await?, &page, |model| model.name.clone())))
 }
 
 /// Show a version
@@ -100,6 +101,10 @@ pub async fn delete_model(
 #[schema(example = json!({"version": 1}))]
 pub struct AliasTarget {
     version: i64,
+    /// The request is a 409 unless the alias has this version now.
+    from: Option<i64>,
+    /// Moves `live` even to a version that needs another input, or lacks an output.
+    breaking: Option<bool>,
     /// Why, for the history.
     note: Option<String>,
 }
@@ -113,16 +118,17 @@ pub struct Alias {
 
 /// Promote or roll back
 ///
-/// The alias `live` is what the bare name scores with. Every replica follows within a second.
+/// The alias `live` is what the bare name scores with. Every replica follows within a second. A version that would break the live one's callers is a 409, unless it has been live before.
 #[utoipa::path(put, path = "/v1/models/{model}/aliases/{alias}", tag = "Registry", params(Name, ("alias" = String, Path, example = "live")),
     request_body = AliasTarget, responses((status = 200, description = "The alias.", body = Alias)))]
 pub async fn set_alias(
     State(service): ServiceState,
     Path((model, alias)): Path<(String, String)>,
     caller: &'static Caller,
-    Options(AliasTarget { version, note }): Options<AliasTarget>,
+    Options(AliasTarget { version, from, breaking, note }): Options<AliasTarget>,
 ) -> Result<Json<Alias>> {
-    service.set_alias(caller, &model, &alias, version, note.as_deref()).await?;
+    let wanted = AliasMove { model: &model, alias: &alias, version, from, breaking: breaking.unwrap_or(false) };
+    service.set_alias(caller, wanted, note.as_deref()).await?;
     Ok(Json(Alias { model, alias, version }))
 }
 
@@ -154,5 +160,20 @@ pub async fn history(
     if events.is_empty() && page.after.is_none() {
         fail!(NotFound, "there has never been a model {name}; see GET /v1/models");
     }
+    Ok(Json(List::new(events, &page, |event| event.revision.to_string())))
+}
+
+/// Show every event
+///
+/// The changes to all models, with uploads, deletions, exports and look-ups of decisions. It never holds a customer's key.
+#[utoipa::path(get, path = "/v1/history", tag = "Registry", params(Paging),
+    responses((status = 200, description = "Oldest first.", body = List<Event>)))]
+pub async fn server_history(
+    State(service): ServiceState,
+    caller: &'static Caller,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Event>>> {
+    let page = paging.page()?;
+    let events = service.server_history(caller, &page, false).await?;
     Ok(Json(List::new(events, &page, |event| event.revision.to_string())))
 }

@@ -61,7 +61,7 @@ pub async fn list_evaluations(
     let reference = Reference::parse(&reference)?;
     let version = service.resolve(reference).await?;
     let mut page = paging.page()?;
-    let kept = service.back_tests_for(caller, reference.name, version, &mut page).await?;
+    let kept = service.back_tests(caller, reference.name, version, &mut page).await?;
     let items = kept.into_iter().map(|figures| About { model: reference.name.into(), version, figures });
     Ok(Json(List::new(items.collect(), &page, |each| each.figures.id.clone())))
 }
@@ -71,9 +71,10 @@ pub async fn list_evaluations(
     responses((status = 204, description = "Deleted.")))]
 pub async fn delete_evaluation(
     State(service): ServiceState,
+    caller: &'static Caller,
     Path((reference, id)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    service.store.delete_evaluation(Reference::parse(&reference)?.name, &id).await?;
+    service.store.delete_evaluation(Reference::parse(&reference)?.name, &id, caller.actor()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

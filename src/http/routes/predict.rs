@@ -1,5 +1,7 @@
 //! Score records and files.
 
+use std::sync::Arc;
+
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
@@ -13,7 +15,7 @@ use crate::http::ServiceState;
 use crate::http::body::{self, Encoding};
 use crate::http::download::file_body;
 use crate::http::extract::{FileQuery, Path, parse_query, retry_id};
-use crate::http::spool::receive;
+use crate::http::spool::{Received, receive};
 use crate::scoring::{AnswerFormat, Explain, Prediction, json};
 use crate::service::{Asking, Caller, FileScoreRequest, Lane};
 use crate::table::{Allowance, InputFile, ReadOptions};
@@ -137,10 +139,11 @@ pub async fn predict_file(
     }
     let asking = Asking { reference: &reference, explain: query.explain, monitor: query.monitor };
     let scoring = service.score_request(served, caller, asking, || retry_id(request.headers()))?;
-    let file_request = FileScoreRequest { scoring: scoring.clone(), keep: query.keep, options, format: query.format };
-    let work = move |input: &InputFile, allowance: &Allowance| service.score_file(&file_request, input, allowance);
-    let mut scored = receive(service, caller, Lane::FileScoring, request, work).await?.result;
-    service.finish_file(&scoring, &mut scored).await?;
+    let file_request = Arc::new(FileScoreRequest { scoring, keep: query.keep, options, format: query.format });
+    let shared = file_request.clone();
+    let work = move |input: &InputFile, allowance: &Allowance| service.score_file(&shared, input, allowance);
+    let Received { result: mut scored, input, .. } = receive(service, caller, Lane::FileScoring, request, work).await?;
+    service.finish_file(&file_request, input, &mut scored).await?;
     let counts = [
         ("content-length", scored.length),
         ("logitd-rows-scored", scored.outcome.tally.rows),

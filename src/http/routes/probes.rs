@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::base::Result;
 use crate::http::ServiceState;
+use crate::service::Caller;
 
 /// Is the process alive?
 #[utoipa::path(get, path = "/healthz", tag = "Service", responses((status = 200, description = "It is.", body = Object, example = json!({"status": "alive"}))))]
@@ -27,9 +28,9 @@ pub async fn readyz(State(service): ServiceState) -> Result<Json<Value>> {
 /// Prometheus metrics
 #[utoipa::path(get, path = "/metrics", tag = "Service",
     responses((status = 200, description = "In the OpenMetrics text format.", body = String, content_type = "application/openmetrics-text")))]
-pub async fn metrics(State(service): ServiceState) -> Result<impl IntoResponse> {
+pub async fn metrics(State(service): ServiceState, caller: &'static Caller) -> Result<impl IntoResponse> {
     Ok((
         [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-        service.render_metrics().await?,
+        service.render_metrics(caller).await?,
     ))
 }

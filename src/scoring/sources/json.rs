@@ -27,29 +27,44 @@ pub fn is_batch(body: &[u8]) -> bool {
 
 /// Gives each prediction to `take`, in order. After an error, those given so far must be discarded.
 pub fn score(scorer: &Scorer, body: &[u8], ask: Ask, mut take: impl FnMut(&Prediction)) -> Result<Tally, Refusal> {
+    let mut answers = AllOrNothing::new(scorer, ask.audience);
+    score_tiles(scorer, body, ask, |tile| answers.answer(tile, &mut take))?;
+    answers.finish().map_err(|mut refusal| {
+        if let Ok(text) = without_mark(body)
+            && let Some(record) = first_refused(text, &refusal.error)
+        {
+            scorer.add_hint(&mut refusal.error, record);
+        }
+        refusal
+    })
+}
+
+/// The body's text, without a byte-order mark.
+#[inline]
+fn without_mark(body: &[u8]) -> Result<&str> {
     let text = std::str::from_utf8(body).map_err(not_json)?;
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
+}
+
+/// Gives each tile to `take` once it is scored, whatever became of its rows.
+#[inline]
+pub fn score_tiles(scorer: &Scorer, body: &[u8], ask: Ask, mut take: impl FnMut(&Tile)) -> Result<()> {
+    let text = without_mark(body)?;
     let mut records = Records::new(text);
     // A field takes at least six bytes, so a short body gets a small tile.
     let tile_rows =
         if records.is_batch { (text.len() / 6 / scorer.inputs.len().max(1)).clamp(1, MOST_TILE_ROWS) } else { 1 };
     let mut tile = Tile::answering(scorer, &scorer.reading, tile_rows, ask);
-    let mut answers = AllOrNothing::new(scorer, ask.audience);
     while records.has_more {
         tile.start();
         let rows = records.read_into(&mut tile, tile_rows).ok_or_else(|| syntax_error(text))?;
         tile.score(rows);
-        answers.answer(&tile, &mut take);
+        take(&tile);
     }
     if records.reader.peek().is_some() {
-        return Err(syntax_error(text).into());
+        return Err(syntax_error(text));
     }
-    answers.finish().map_err(|mut refusal| {
-        if let Some(record) = first_refused(text, &refusal.error) {
-            scorer.add_hint(&mut refusal.error, record);
-        }
-        refusal
-    })
+    Ok(())
 }
 
 /// The text of the first record that the error is about.

@@ -34,6 +34,8 @@ impl Service {
         options: ReadOptions,
     ) -> Result<OutcomesRequest> {
         check_name(model)?;
+        caller.require_admin("joining outcomes to the logged records")?;
+        caller.require_in_scope(model)?;
         let setting = self.store.require_log(model).await?;
         let hasher = self.store.key_hasher().await?;
         let missing_tokens = match self.find(caller, model).await {

@@ -21,8 +21,6 @@ const POLL: Duration = Duration::from_millis(200);
 const FENCE_MS: i64 = 20_000;
 /// A replica that has not reported for this long has been killed or cut off.
 const SILENT_MS: i64 = 10_000;
-/// A replica may have followed the registry for this long after it last reported.
-const REPORT_LAG_MS: i64 = 3000;
 
 pub struct Fence {
     model: String,
@@ -64,7 +62,12 @@ impl Store {
         self.database.execute(earlier, args![&self.membership.journal_id, &self.process_id]).await
     }
 
-    async fn report_journal(&self) -> Result<()> {
+    /// A replica calls this before it scores by a change, so one that was last seen before a version was made has
+    /// none of its decisions.
+    pub async fn report_journal(&self) -> Result<()> {
+        if !self.is_shared() {
+            return Ok(());
+        }
         if self.decisions.journal.is_sealed() && self.journal_backlog_bytes() == 0 {
             let leave = "DELETE FROM logitd_journals WHERE process = $1";
             return self.database.execute(leave, args![&self.process_id]).await;
@@ -83,9 +86,7 @@ impl Store {
         let standing = "SELECT name, first_version, last_version FROM logitd_fences WHERE ends_at > {now}";
         self.decisions.fences.store(Arc::new(self.database.all(standing, args![]).await?));
         self.decisions.fences_read_at.store(time, SeqCst);
-        if self.is_shared() {
-            self.report_journal().await?;
-        }
+        self.report_journal().await?;
         // A full disk must not hold up a deletion, and the next call tries again.
         _ = self.membership.save(database_id, self.clock.offset()).await;
         Ok(())
@@ -148,10 +149,10 @@ impl Store {
         }
         // A replica that was gone before the log or the version was there can hold none of its decisions.
         let awaited = "SELECT MIN(seen_at) FROM logitd_journals WHERE process <> $1 AND shipped_until <= $2 \
-            AND seen_at + $3 >= (SELECT MIN(created_at) FROM logitd_history WHERE name = $4 AND log IS NOT NULL) \
-            AND seen_at + $3 >= (SELECT MIN(created_at) FROM logitd_versions \
-                WHERE name = $4 AND version = COALESCE($5, version))";
-        let values = args![&self.process_id, fenced_at, REPORT_LAG_MS, deletion.model, deletion.version];
+            AND seen_at >= (SELECT MIN(created_at) FROM logitd_history WHERE name = $3 AND log IS NOT NULL) \
+            AND seen_at >= (SELECT MIN(created_at) FROM logitd_versions \
+                WHERE name = $3 AND version = COALESCE($4, version))";
+        let values = args![&self.process_id, fenced_at, deletion.model, deletion.version];
         let subject = deletion.subject();
         let began = Instant::now();
         while let Some(seen_at) = db.first::<Option<i64>>(awaited, values).await?.flatten() {

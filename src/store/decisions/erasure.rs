@@ -14,7 +14,7 @@ use super::entry::{DecisionId, KeyDigest};
 use crate::base::{Error, Result};
 use crate::store::database::{FromRow, Row, args};
 use crate::store::history::NewEvent;
-use crate::store::{Action, Author, Store};
+use crate::store::{Action, Author, Details, Store};
 
 const FIRST_CHECK_MICROSECONDS: i64 = 3 * 1_000_000;
 const CHECKED_FOR_MICROSECONDS: i64 = 3600 * 1_000_000;
@@ -136,7 +136,8 @@ impl Store {
             );
             tx.execute(&note, args![model, erased_at, erased_at + FIRST_CHECK_MICROSECONDS]).await?;
         }
-        tx.record(NewEvent::new(model, Action::Erase, author)).await?;
+        let details = Details { keys: Some(keys.len() as u64), ..Details::default() };
+        tx.record(NewEvent { details, ..NewEvent::new(model, Action::Erase, author) }).await?;
         tx.commit().await
     }
 

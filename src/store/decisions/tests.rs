@@ -14,7 +14,8 @@ use crate::model::Model;
 use crate::scoring::{Ask, LoggedRows, Scorer, json};
 use crate::store::clock::MICROSECONDS_A_DAY;
 use crate::store::{
-    Action, Author, Deletion, DraftDataset, Erased, LogSetting, OutcomeKeys, Page, StorageOptions, Store, StoreOptions,
+    Action, Adding, Author, Deletion, DraftDataset, Erased, LogSetting, OutcomeKeys, Page, StorageOptions, Store,
+    StoreOptions, Upload,
 };
 
 struct Log {
@@ -32,7 +33,7 @@ impl Log {
         let document = r#"{"intercept": {"estimate": 0}, "coefficients": [{"feature": "x", "estimate": 0.001}]}"#;
         let model = Model::import(document.as_bytes()).unwrap();
         let scorer = Scorer::new(&model).unwrap();
-        store.add_version("m", model, Action::Import, None, Author::default()).await.unwrap();
+        store.add_version("m", &model, Adding::new(Action::Import)).await.unwrap();
         store.set_log("m", &LogSetting { key: "id".into(), days: 10 }, Author::default()).await.unwrap();
         Self { store, scorer, folder }
     }
@@ -236,11 +237,11 @@ async fn an_erasure_lists_a_dataset_of_outcomes_that_is_being_made() {
     let pending = log.store.begin_outcomes("m").await.unwrap();
     let listed = log.erase(&keys(1)).await.datasets;
     assert_eq!(listed.len(), 1);
-    log.store.delete_dataset(&listed[0]).await.unwrap();
+    log.store.delete_dataset(&listed[0], None).await.unwrap();
 
     let outcome_keys = Some(OutcomeKeys { dataset: pending, count: 0, file: log.store.scratch_file().unwrap() });
     let summary = serde_json::from_str(r#"{"rows": 0, "notes": [], "columns": []}"#).unwrap();
     let draft = DraftDataset { summary, file: log.store.draft_file().unwrap(), outcome_keys };
-    let error = log.store.add_dataset(None, String::new(), draft).await.unwrap_err();
+    let error = log.store.add_dataset(Upload::default(), draft).await.unwrap_err();
     assert!(error.detail.contains("was deleted"), "{error}");
 }

@@ -24,3 +24,39 @@ CREATE TABLE logitd_fences (
     last_version BIGINT NOT NULL,
     ends_at BIGINT NOT NULL
 );
+
+-- What else an event says, as JSON.
+ALTER TABLE logitd_history ADD COLUMN details TEXT;
+
+-- Events that change no model. They share the history's numbers, and no replica follows them.
+CREATE TABLE logitd_accesses (
+    revision BIGINT PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    -- The name that a key's scope must cover for it to see this.
+    scoped_by TEXT NOT NULL,
+    name TEXT NOT NULL,
+    action TEXT NOT NULL,
+    version BIGINT,
+    actor TEXT,
+    details TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+-- What the requests with an Idempotency-Key have made.
+CREATE TABLE logitd_requests (
+    place TEXT NOT NULL,
+    idempotency_key TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    made TEXT NOT NULL,
+    PRIMARY KEY (place, idempotency_key)
+);
+
+CREATE TABLE logitd_shadows (
+    name TEXT PRIMARY KEY,
+    version BIGINT NOT NULL,
+    live BIGINT NOT NULL,
+    -- Of the event that began it.
+    revision BIGINT NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL,
+    counts TEXT NOT NULL
+);

@@ -182,7 +182,7 @@ impl Server {
     }
 
     pub fn try_fit(&self, table: impl Into<Vec<u8>>, options: Value) -> Reply {
-        self.submit("m", &self.upload(table), with(json!({"promote": true}), options), 100)
+        self.submit("m", &self.upload(table), with(json!({"promote": true, "breaking": true}), options), 100)
     }
 
     /// Fits the model `m`, makes the version live, and returns it.

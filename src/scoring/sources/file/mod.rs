@@ -9,6 +9,7 @@ mod output;
 mod parquet;
 
 use std::fs::File;
+use std::sync::Mutex;
 
 use answer::AnswerLayout;
 use columns::{Columns, Survey};
@@ -19,10 +20,10 @@ use lookalike::Lookalikes;
 pub use output::AnswerFormat;
 use output::{AnswerFile, AnswerRows};
 
-use crate::base::{Result, fail, pipeline};
+use crate::base::{Result, fail, lock, pipeline};
 use crate::cell::{Policy, fold};
 use crate::scoring::answers::{Answer, Counter};
-use crate::scoring::{Ask, LoggedRows, Scorer, Tally, Tile};
+use crate::scoring::{Ask, LoggedRows, RowAnswer, Scorer, Tally, Tile};
 use crate::table::source::{Batch, Header, Need, Needs, OutputMemory, Piece, Pieces, Source};
 use crate::table::{Allowance, Findings, InputFile, ReadOptions, read_until_settled};
 
@@ -35,6 +36,8 @@ pub struct FileRequest<'a> {
     pub ask: Ask,
     pub format: AnswerFormat,
     pub log: Option<FileLog<'a>>,
+    /// Gets what became of each row, in order.
+    pub row_answers: Option<&'a Mutex<Vec<RowAnswer>>>,
 }
 
 impl FileRequest<'_> {
@@ -99,6 +102,7 @@ struct Plan<'a> {
 struct ScoredRows {
     answers: AnswerRows,
     logged: LoggedRows,
+    row_answers: Vec<RowAnswer>,
     tally: Tally,
     skipped: u64,
     survey: Survey,
@@ -126,6 +130,7 @@ impl<'a> FileScoring<'a> {
         let mut output = AnswerFile::start(self.output, self.request.format, &plan.layout.columns, self.allowance)?;
 
         let mut outcome = FileOutcome::default();
+        let mut row_answers = Vec::new();
         let mut survey = Survey::default();
         let mut late_keys = Vec::new();
         let score = |piece: Piece| self.score_batch(piece()?, &plan, policy);
@@ -134,6 +139,7 @@ impl<'a> FileScoring<'a> {
             if let Some(keys) = &plan.keys {
                 keys.hand_over(&rows.logged);
             }
+            row_answers.extend(rows.row_answers);
             outcome.tally.add(&rows.tally);
             outcome.skipped += rows.skipped;
             survey.merge(rows.survey);
@@ -152,6 +158,9 @@ impl<'a> FileScoring<'a> {
             return Ok(Findings::GuessOverturned(None));
         }
         output.finish()?;
+        if let Some(wanted) = self.request.row_answers {
+            *lock(wanted) = row_answers;
+        }
         Ok(Findings::Read { output: outcome, evidence })
     }
 
@@ -167,6 +176,7 @@ impl<'a> FileScoring<'a> {
         let mut answers = AnswerRows::new(self.request.format, &layout.columns);
         let mut memory = self.allowance.output_memory()?;
         let mut logged = LoggedRows::default();
+        let mut row_answers = Vec::new();
         let mut survey = columns.survey(&batch, policy);
         for first in (0..batch.rows()).step_by(tile_rows) {
             let rows = first..batch.rows().min(first + tile_rows);
@@ -177,13 +187,25 @@ impl<'a> FileScoring<'a> {
                 if let (Some(keys), Answer::Scored(prediction)) = (keys, &answer) {
                     keys.add_row(&mut logged, &batch, first + row, prediction);
                 }
+                if self.request.row_answers.is_some() {
+                    row_answers.push(RowAnswer::of(&answer));
+                }
                 layout.write_row(&mut answers, &batch, first + row, answer);
             });
             memory.cover(answers.bytes() + logged.bytes.capacity())?;
         }
         let skipped = batch.skipped.total();
         let tally = counter.into_tally();
-        Ok(ScoredRows { answers, logged, tally, skipped, survey, late_keys: batch.late_keys, _memory: memory })
+        Ok(ScoredRows {
+            answers,
+            logged,
+            row_answers,
+            tally,
+            skipped,
+            survey,
+            late_keys: batch.late_keys,
+            _memory: memory,
+        })
     }
 
     /// Reads the file for nothing but keys that its first records lack.

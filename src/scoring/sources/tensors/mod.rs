@@ -13,8 +13,8 @@ use serde_json::value::RawValue;
 use tensor::Tensor;
 use utoipa::ToSchema;
 
-use super::absent_inputs;
-use crate::base::{Result, fail, listed, quoted};
+use super::{about_fields, absent_inputs};
+use crate::base::{Code, Result, fail, listed, quoted};
 use crate::scoring::answers::AllOrNothing;
 use crate::scoring::{Ask, Prediction, Refusal, Scorer, Tally, Tile};
 
@@ -47,6 +47,19 @@ pub fn score(
     ask: Ask,
     mut take: impl FnMut(&Prediction),
 ) -> Result<Tally, Refusal> {
+    let mut answers = AllOrNothing::new(scorer, ask.audience);
+    score_tiles(scorer, given, binary, ask, |tile| answers.answer(tile, &mut take))?;
+    answers.finish()
+}
+
+/// Gives each tile to `take` once it is scored, whatever became of its rows.
+pub fn score_tiles(
+    scorer: &Scorer,
+    given: &[Input],
+    binary: &[u8],
+    ask: Ask,
+    mut take: impl FnMut(&Tile),
+) -> Result<()> {
     let Arrangement { rows, inputs } = arrange(scorer, given)?;
     let converted: Vec<_> = given
         .iter()
@@ -59,7 +72,6 @@ pub fn score(
 
     let tile_rows = Tile::best_rows(scorer).min(rows).max(1);
     let mut tile = Tile::answering(scorer, &scorer.reading, tile_rows, ask);
-    let mut answers = AllOrNothing::new(scorer, ask.audience);
     for first in (0..rows).step_by(tile_rows) {
         let rows = first..rows.min(first + tile_rows);
         tile.start();
@@ -67,9 +79,9 @@ pub fn score(
             tensor.read_into(&mut tile, rows.clone());
         }
         tile.score(rows.len());
-        answers.answer(&tile, &mut take);
+        take(&tile);
     }
-    answers.finish()
+    Ok(())
 }
 
 /// Each tensor's elements, checked against its shape. `converted` has those that came as JSON.
@@ -131,7 +143,8 @@ fn arrange(scorer: &Scorer, given: &[Input]) -> Result<Arrangement> {
     let mut rows = None;
     for (at, Input { name, shape, .. }) in given.iter().enumerate() {
         let Some(input) = scorer.position(name, &mut folded) else {
-            fail!(InvalidRecord, "the model has no input {}; it has {}", quoted(name), names())
+            let detail = format!("the model has no input {}; it has {}", quoted(name), names());
+            return Err(about_fields(Code::InvalidRecord, detail, &[name], "is not an input"));
         };
         if tensor_of_input[input].replace(at).is_some() {
             fail!(InvalidRecord, "input {} is given twice", quoted(name));
@@ -147,7 +160,8 @@ fn arrange(scorer: &Scorer, given: &[Input]) -> Result<Arrangement> {
     }
     let absent = absent_inputs(scorer, &tensor_of_input);
     if !absent.is_empty() {
-        fail!(InvalidRecord, "the model also needs the inputs {}", listed(absent));
+        let detail = format!("the model also needs the inputs {}", listed(&absent));
+        return Err(about_fields(Code::InvalidRecord, detail, &absent, "is absent"));
     }
     Ok(Arrangement { rows: rows.unwrap_or(0) as usize, inputs })
 }
