@@ -159,7 +159,7 @@ fn a_comparison_sees_its_placeholder_and_an_older_model_keeps_its_rules() {
     let record = json!({"since": -999, "opened": "Dec-69", "employed": "10+ years", "rents": "t"});
     let is_true = |format: u32, condition: &str| {
         let document = document(format, &format!("CASE WHEN {condition} THEN 1 ELSE 0 END"));
-        server.post("/v1/models/m/versions?promote=true", document).json(201);
+        server.post("/v1/models/m/versions?promote=true&breaking=true", document).json(201);
         // A revision has the newest format.
         server.post("/v1/models/m/revise", json!({"cutoff": 0.5, "promote": true})).json(201);
         server.probabilities("m", json!([record]))[0] > 0.6
