@@ -11,16 +11,18 @@ pub struct Book<'a> {
     pub loans: &'a Loans,
     /// Every row that has a weight, as it stands for the population.
     pub applicants: Cow<'a, Rows>,
-    pub log_odds: Scores,
-    /// With the applicants' drift counts.
+    /// With the applicants' scores and drift counts.
     pub measured: Measured<'a>,
 }
 
 impl<'a> Book<'a> {
     pub fn new(scorer: &Scorer, loans: &'a Loans, control: &Control) -> Result<Self> {
         let applicants = loans.applicants();
-        let mut log_odds = Scores::new();
-        let measured = measure(scorer, loans, &applicants, Gather::Counts, |_, more| log_odds.extend(more), control)?;
-        Ok(Self { loans, applicants, log_odds, measured })
+        let measured = measure(scorer, loans, &applicants, Gather::Counts, |_, _| {}, control)?;
+        Ok(Self { loans, applicants, measured })
+    }
+
+    pub fn log_odds(&self) -> &Scores {
+        &self.measured.sums.log_odds
     }
 }

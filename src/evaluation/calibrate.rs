@@ -25,6 +25,8 @@ pub struct CalibrateOptions {
     pub filter: Option<String>,
     /// As in an evaluation.
     pub sampled: Option<bool>,
+    /// As in an evaluation.
+    pub weight: Option<bool>,
 }
 
 /// The shift of a rounded scorecard is a whole number of points.
@@ -32,6 +34,7 @@ pub fn calibrate(
     model: &Model,
     outcome: Option<Outcome>,
     table: &Table,
+    are_logged: bool,
     options: &CalibrateOptions,
     memory: &Budget,
     control: &Control,
@@ -39,7 +42,14 @@ pub fn calibrate(
     if options.rate.is_some_and(|rate| !(rate > 0.0 && rate < 1.0)) {
         fail!(InvalidOptions, "calibrate: rate must be between 0 and 1, such as 0.03 for 3%");
     }
-    let choice = Choice { outcome, filter: options.filter.as_deref(), sampled: options.sampled, also_reads: None };
+    let choice = Choice {
+        outcome,
+        filter: options.filter.as_deref(),
+        sampled: options.sampled,
+        weight: options.weight,
+        are_logged,
+        also_reads: None,
+    };
     let mut memory = memory.reserve(table.summary().rows * Loans::bytes_per_row(model))?;
     let Prepared { table, condition, notes, .. } =
         choice.prepare(model, table, &mut memory, control)?.require_rows()?;
@@ -110,7 +120,7 @@ impl Sums {
             let mut sums = Self::default();
             for row in (0..outcomes.len()).filter(|row| outcomes[*row] != SKIP) {
                 let weight = book.applicants.weight(block, row);
-                let probability = sigmoid(book.log_odds[block][row] + shift);
+                let probability = sigmoid(book.log_odds()[block][row] + shift);
                 sums.add(&Self {
                     weight,
                     probability: weight * probability,

@@ -1,5 +1,6 @@
 //! Whether some rows defaulted as predicted.
 
+use super::Loans;
 use crate::features::Totals;
 use crate::model::{Sampling, jeffreys};
 use crate::scoring::sigmoid;
@@ -15,7 +16,7 @@ pub fn class_weights(sampling: Option<Sampling>) -> Totals {
 /// Sums over some rows with a known outcome.
 #[derive(Clone, Copy, Default)]
 pub struct Cohort {
-    /// By frequency weight.
+    /// By weight.
     pub totals: Totals,
     /// The weighted sum of each class's probabilities.
     predicted: Totals,
@@ -46,9 +47,13 @@ impl Cohort {
     }
 
     /// Class weights would overstate the evidence, so sampled rows are tested as they are, against their own probabilities.
-    pub fn p_value(&self, sampling: Option<Sampling>) -> Option<f64> {
-        let predicted = if sampling.is_some() { self.unshifted } else { self.predicted.sum() };
-        let Totals { goods, bads } = self.totals;
-        (!self.totals.is_empty()).then(|| jeffreys::p_value(bads, goods, predicted / (goods + bads)))
+    /// Rows that are not independent count for as many loans as they are worth.
+    pub fn p_value(&self, loans: &Loans) -> Option<f64> {
+        if self.totals.is_empty() {
+            return None;
+        }
+        let predicted = if loans.sampling.is_some() { self.unshifted } else { self.predicted.sum() };
+        let Totals { goods, bads } = self.totals.map(|weight| weight / loans.labelled.evidence_weight());
+        Some(jeffreys::p_value(bads, goods, predicted / self.totals.sum()))
     }
 }

@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::book::Book;
-use super::segments::{Period, Segmentation};
+use super::segments::{Period, Segmentation, Segments};
+use super::swaps::swaps;
 use super::{Choice, Loans, Outcome, Ranking, drift, paired_test};
 use crate::base::{Budget, Control, Reservation, Result, counted, fail, listed, quoted};
 use crate::cell::fold;
 use crate::derive::Prepared;
 use crate::features::Classes;
-use crate::model::{Comparison, Evaluation, FEWEST_ROWS_TO_SHOW, Model, RatedRows, Warning};
+use crate::model::{Comparison, Evaluation, Model, RatedRows, Warning};
 use crate::scoring::{Scorer, score_table};
 use crate::table::Table;
 
@@ -34,6 +35,10 @@ pub struct EvaluateOptions {
     /// For a model with a `population_rate`: whether these rows were sampled as its training rows were. By default
     /// their default rate decides.
     pub sampled: Option<bool>,
+    /// `false` leaves the rows unweighted. A model with sampling weights needs that for a dataset without its column.
+    pub weight: Option<bool>,
+    /// The segment to compare the others with. By default the one that is approved most, of those that are large enough.
+    pub reference: Option<String>,
 }
 
 /// A version to evaluate.
@@ -53,8 +58,8 @@ pub struct EvaluationRequest<'a> {
     pub options: &'a EvaluateOptions,
     /// The ids of the datasets that have just these rows.
     pub copies: &'a [String],
-    /// For a caller who may not learn of single customers.
-    pub pools_small_segments: bool,
+    /// The rows are outcomes of logged decisions.
+    pub are_logged: bool,
 }
 
 impl<'a> EvaluationRequest<'a> {
@@ -74,6 +79,8 @@ impl<'a> EvaluationRequest<'a> {
             outcome,
             filter: options.filter.as_deref(),
             sampled: options.sampled,
+            weight: options.weight,
+            are_logged: self.are_logged,
             also_reads: options.by.as_deref(),
         }
     }
@@ -97,18 +104,8 @@ fn prepare(
     memory: &mut Reservation,
     control: &Control,
 ) -> Result<Prepared> {
-    let options = request.options;
     let mut prepared =
         choice.prepare(request.first_fitted().unwrap_or(request.own.model), request.table, memory, control)?;
-    if request.pools_small_segments && options.filter.is_some() {
-        let left_out = request.table.summary().rows - prepared.rows;
-        if left_out > 0 && left_out.min(prepared.rows) < FEWEST_ROWS_TO_SHOW {
-            fail!(
-                InvalidOptions,
-                "where keeps or leaves out under {FEWEST_ROWS_TO_SHOW} rows, which would show single customers; widen it, or use an admin key"
-            );
-        }
-    }
     if let Some(applied) = &prepared.condition {
         let all = counted(request.table.summary().rows, "row");
         prepared.notes.insert(0, format!("the figures are of the {} of {all} where {applied}", prepared.rows));
@@ -127,6 +124,9 @@ fn back_test(
     let EvaluationRequest { own, options, .. } = *request;
     let segmentation = match (&options.by, options.period) {
         (Some(by), period) => Some(Segmentation::new(&loans.table, by, period)?),
+        (None, None) if options.reference.is_some() => {
+            fail!(InvalidOptions, "reference needs by, which names the column of segments")
+        }
         (None, None) => None,
         (None, Some(_)) => fail!(InvalidOptions, "period needs by, which names the column of dates"),
     };
@@ -154,7 +154,7 @@ fn back_test(
         leave_out_skipped_rows(&mut evaluation, own.scorer, loans, control)?;
         if let Some(other) = request.against {
             check_comparable(outcome, other, &mut evaluation.notes)?;
-            evaluation.against = Some(compare(other, &book, control)?);
+            compare(&mut evaluation, own, other, &book, control)?;
         }
     } else if request.against.is_some() || options.target.is_some() {
         fail!(InvalidTarget, "there are no outcomes to measure against: {}", why_unusable(outcome, loans));
@@ -162,11 +162,17 @@ fn back_test(
         evaluation.notes.push(format!("no metrics: {}", why_unusable(outcome, loans)));
     }
 
-    if let Some(mut segmentation) = segmentation {
-        if request.pools_small_segments {
-            segmentation.pool_small(if loans.has_outcomes() { &loans.labelled } else { &book.applicants });
-        }
-        evaluation.segments = segmentation.measure(own.scorer, &book, control)?;
+    if let Some(segmentation) = segmentation {
+        let Segments { segments, reference } =
+            segmentation.measure(own.scorer, &book, options.reference.as_deref(), control)?;
+        evaluation.segments = segments;
+        evaluation.reference = reference;
+    }
+    if let Some(weight) = own.model.origin.weight().filter(|_| loans.labelled.is_weighted()) {
+        evaluation.notes.push(format!("the rows are weighted by {}", quoted(weight)));
+    }
+    if loans.sampling.is_some() {
+        evaluation.notes.push("the rows were taken for a sample with extra defaults, and weighted as the training rows were; if they are the population, give \"sampled\": false".into());
     }
     Ok(evaluation)
 }
@@ -190,16 +196,27 @@ fn leave_out_skipped_rows(
     Ok(())
 }
 
-fn compare(other: Contender, book: &Book, control: &Control) -> Result<Comparison> {
+fn compare(
+    evaluation: &mut Evaluation,
+    own: Contender,
+    other: Contender,
+    book: &Book,
+    control: &Control,
+) -> Result<()> {
     let labelled = &book.loans.labelled;
     let scored = score_table(other.scorer, &book.loans.table, labelled, control)?;
     let theirs = Ranking::new(&scored.log_odds, labelled);
-    Ok(Comparison {
+    let scores = [book.log_odds(), &scored.log_odds];
+    evaluation.against = Some(Comparison {
         model: other.name.into(),
         version: other.version,
-        metrics: theirs.metrics(book.loans.population_rate(), scored.rows_unseen),
-        delong: paired_test([&book.log_odds, &scored.log_odds], [&book.measured.ranking, &theirs], labelled),
-    })
+        metrics: book.loans.metrics(&theirs, &scored),
+        delong: paired_test(scores, [&book.measured.ranking, &theirs], labelled),
+    });
+    if let (Some(ours), Some(theirs)) = (own.scorer.cutoff, other.scorer.cutoff) {
+        evaluation.swaps = Some(swaps(book.loans, scores, [ours, theirs]));
+    }
+    Ok(())
 }
 
 fn warnings(request: &EvaluationRequest) -> Vec<Warning> {

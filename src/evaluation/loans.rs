@@ -3,11 +3,15 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::Ranking;
 use super::cohort::class_weights;
+use super::paired::{placement, std_error_of_dependent_rows};
+use super::ranking::auc_interval;
 use crate::base::{Control, Reservation, Result, fail, quoted};
 use crate::derive::{self, Prepared, Recipe, Wanted};
-use crate::features::{Classes, GOOD, Rows, SKIP};
-use crate::model::{Model, Sampling, Target};
+use crate::features::{Classes, GOOD, Groups, Key, Rows, SKIP, find_keys};
+use crate::model::{Metrics, Model, Sampling, Target, WeightKind};
+use crate::scoring::Scored;
 use crate::table::{ColumnType, Table};
 
 pub struct Loans {
@@ -74,6 +78,10 @@ pub struct Choice<'a> {
     pub filter: Option<&'a str>,
     /// Whether the rows were sampled as the training rows were. By default their default rate decides.
     pub sampled: Option<bool>,
+    /// Whether to weigh the rows by the model's column of weights. By default they are, if the table has it.
+    pub weight: Option<bool>,
+    /// The rows are outcomes of logged decisions, and so the population itself.
+    pub are_logged: bool,
     /// One more column that will be read.
     pub also_reads: Option<&'a str>,
 }
@@ -88,7 +96,8 @@ impl Choice<'_> {
         control: &Control,
     ) -> Result<Prepared> {
         let target = self.outcome.as_ref().map(|outcome| outcome.column);
-        let columns = [target, model.origin.weight(), self.also_reads].into_iter().flatten().collect();
+        let group = model.origin.group.as_ref().map(|group| &*group.column);
+        let columns = [target, model.origin.weight(), group, self.also_reads].into_iter().flatten().collect();
         let wanted = Wanted { columns, filter: self.filter };
         let held = memory.bytes();
         derive::prepare(table, Recipe::from(model), &wanted, |bytes| memory.grow_to(held + bytes), control)
@@ -98,9 +107,54 @@ impl Choice<'_> {
 impl Loans {
     /// `table` has been prepared.
     pub fn chosen(model: &Model, table: Table, choice: &Choice) -> Result<Self> {
-        let mut loans = Self::new(table, choice.outcome.as_ref(), model.origin.weight())?;
-        loans.sampling = sampling(model.origin.sampling, &loans.labelled, choice.sampled)?;
+        let origin = &model.origin;
+        let find = table.summary().finder();
+        let weight = origin.weight().filter(|_| choice.weight != Some(false) && !choice.are_logged);
+        let weight_kind = origin.weight_kind.unwrap_or_default();
+        if let Some(absent) = weight.filter(|name| weight_kind == WeightKind::Sample && find(name).is_none()) {
+            fail!(
+                InvalidColumn,
+                "the model was fitted on a sample with the weights {}, which this dataset lacks. Add that column or, if these rows are the population itself, give \"weight\": false",
+                quoted(absent)
+            );
+        }
+        let mut loans = Self::new(table, choice.outcome.as_ref(), weight)?;
+        let sampled = if choice.are_logged { Some(false) } else { choice.sampled };
+        loans.sampling = sampling(origin.sampling, &loans.labelled, sampled)?;
+        let is_ungrouped = origin.options.get("group").is_some_and(|group| *group == false);
+        loans.describe_like(weight_kind, origin.group.as_ref().map(|group| &*group.column), is_ungrouped)?;
         Ok(loans)
+    }
+
+    /// For another dataset than the training one. If it lacks the fit's `group`, its own keys are looked for.
+    pub fn describe_like(&mut self, weight_kind: WeightKind, group: Option<&str>, is_ungrouped: bool) -> Result<()> {
+        let found = || Key::of_group(&find_keys(&self.table, &self.labelled));
+        let column = if is_ungrouped { None } else { group.and_then(self.table.summary().finder()).or_else(found) };
+        self.describe(weight_kind, column)
+    }
+
+    /// Says what the weights mean, and which column has the groups.
+    pub fn describe(&mut self, weight_kind: WeightKind, group: Option<usize>) -> Result<()> {
+        let groups = group.map(|column| Groups::read(&self.table, column, &self.labelled)).transpose()?;
+        self.labelled.describe(weight_kind, groups.filter(|groups| groups.count > 1).map(Arc::new));
+        Ok(())
+    }
+
+    /// There are rows of both classes. `scored` has their scores, unless they are independent.
+    pub fn metrics(&self, ranking: &Ranking, scored: &Scored) -> Metrics {
+        let rows = &self.labelled;
+        let mut metrics = ranking.metrics(self.population_rate(), scored.rows_unseen);
+        if !rows.are_independent() {
+            let placement_of =
+                |block: usize, row: usize| placement(ranking, scored.log_odds[block][row], rows.outcomes[block][row]);
+            let std_error = std_error_of_dependent_rows(rows, metrics.auc, placement_of);
+            metrics.auc_std_error = Some(std_error);
+            metrics.auc_interval = Some(auc_interval(metrics.auc, std_error));
+        }
+        if !rows.are_independent() || self.sampling.is_some() {
+            metrics.independent_loans = Some(self.population().independent_loans());
+        }
+        metrics
     }
 
     /// The rows are weighted if the table has the column `weight`.
@@ -129,7 +183,8 @@ impl Loans {
 
     /// The most that measuring some loans holds for each row.
     pub fn bytes_per_row(model: &Model) -> u64 {
-        if model.origin.weight().is_some() || model.origin.sampling.is_some() { 72 } else { 22 }
+        let for_groups = if model.origin.group.is_some() { Groups::BYTES_PER_ROW } else { 0 };
+        for_groups + if model.origin.weight().is_some() || model.origin.sampling.is_some() { 72 } else { 22 }
     }
 
     pub fn has_outcomes(&self) -> bool {

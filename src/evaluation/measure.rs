@@ -13,7 +13,8 @@ pub const BLOCKS_AT_ONCE: usize = 256;
 pub struct Measured<'a> {
     pub loans: &'a Loans,
     pub ranking: Ranking,
-    /// What was gathered beside the scores.
+    /// What was gathered. It has the scores only where they are needed again: with counts, and for rows that are not
+    /// independent.
     pub sums: Scored,
 }
 
@@ -23,7 +24,7 @@ pub fn measure<'a>(
     loans: &'a Loans,
     counted: &Rows,
     gather: Gather,
-    mut take: impl FnMut(usize, Scores),
+    mut take: impl FnMut(usize, &Scores),
     control: &Control,
 ) -> Result<Measured<'a>> {
     let table = &loans.table;
@@ -34,7 +35,10 @@ pub fn measure<'a>(
         let scored = score_blocks(scorer, table, counted, blocks, gather, control)?;
         ranking.add(first, &scored.log_odds);
         sums.add_sums(&scored);
-        take(first, scored.log_odds);
+        take(first, &scored.log_odds);
+        if gather == Gather::Counts || !loans.labelled.are_independent() {
+            sums.log_odds.extend(scored.log_odds);
+        }
     }
     Ok(Measured { loans, ranking: ranking.finish(), sums })
 }
@@ -48,10 +52,10 @@ impl<'a> Measured<'a> {
     /// `None` unless there are rows of both classes.
     pub fn metrics(&self) -> Option<Metrics> {
         let has_both = self.loans.labelled.counts.has_both();
-        has_both.then(|| self.ranking.metrics(self.loans.population_rate(), self.sums.rows_unseen))
+        has_both.then(|| self.loans.metrics(&self.ranking, &self.sums))
     }
 
     pub fn rates(&self, rows: RatedRows, policy: &Policy) -> Rates {
-        self.ranking.rates(rows, policy, self.loans.sampling)
+        self.ranking.rates(rows, policy, self.loans)
     }
 }

@@ -14,6 +14,7 @@ mod ranking;
 mod rates;
 mod segments;
 mod sorted;
+mod swaps;
 
 pub use bands::{WeightedValue, decile_edges, pool_levels};
 pub use calibrate::{CalibrateOptions, calibrate};

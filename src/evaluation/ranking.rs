@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::sorted::{Errors, SortedScores, UnsortedScores};
-use crate::base::unsortable;
+use crate::base::{sortable, unsortable};
 use crate::features::{BAD, ByClass, GOOD, Rows, Totals};
 use crate::model::{Decile, Metrics, RocPoint, Z_95};
 use crate::scoring::{Scores, sigmoid};
@@ -73,6 +73,21 @@ impl Ranking {
         self.discrimination().auc
     }
 
+    /// The AUC with which the scores tell the rows without an outcome from the rest. `None` if there are none.
+    pub fn auc_of_undecided(&self) -> Option<f64> {
+        let Self { goods, bads, undecided } = self;
+        let weight_below = |key: i64| goods.placement(key) * goods.total() + bads.placement(key) * bads.total();
+        // Every thousandth of them is enough.
+        let rows = undecided.between(i64::MIN, i64::MAX).step_by(undecided.keys.len().div_ceil(1000).max(1));
+        let mut sum = 0.0;
+        let mut total = 0.0;
+        for (log_odds, weight) in rows {
+            sum += weight * weight_below(sortable(log_odds));
+            total += weight * (goods.total() + bads.total());
+        }
+        (total > 0.0).then(|| sum / total)
+    }
+
     /// With `rate`, the classes are weighted to that default rate.
     pub fn metrics(&self, rate: Option<f64>, rows_unseen: u64) -> Metrics {
         let Self { goods, bads, .. } = self;
@@ -91,7 +106,7 @@ impl Ranking {
         Metrics {
             auc,
             auc_std_error,
-            auc_interval: auc_std_error.map(|error| [(auc - Z_95 * error).max(0.0), (auc + Z_95 * error).min(1.0)]),
+            auc_interval: auc_std_error.map(|error| auc_interval(auc, error)),
             gini: 2.0 * auc - 1.0,
             ks,
             brier: Some(squares / total),
@@ -99,6 +114,7 @@ impl Ranking {
             rows: (goods.keys.len() + bads.keys.len()) as u64,
             positives: bads.keys.len() as u64,
             rows_unseen,
+            independent_loans: None,
             roc: self.roc(),
             calibration: deciles.iter().filter(|decile| !decile.totals.is_empty()).map(calibration).collect(),
         }
@@ -190,6 +206,10 @@ impl Ranking {
         }
         points
     }
+}
+
+pub(super) fn auc_interval(auc: f64, std_error: f64) -> [f64; 2] {
+    [(auc - Z_95 * std_error).max(0.0), (auc + Z_95 * std_error).min(1.0)]
 }
 
 fn calibration(decile: &DecileSums) -> Decile {

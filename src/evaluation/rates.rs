@@ -1,7 +1,7 @@
 //! What a cut-off would have done, and whether each grade defaulted as predicted.
 
-use super::Ranking;
 use super::cohort::{Cohort, class_weights};
+use super::{Loans, Ranking};
 use crate::base::unsortable;
 use crate::features::{BAD, GOOD, Totals};
 use crate::model::{CutoffPoint, Grade, GradeTest, Policy, RatedRows, Rates, Sampling};
@@ -11,12 +11,13 @@ use crate::scoring::sigmoid;
 const CUTOFF_STEPS: u32 = 20;
 
 impl Ranking {
-    pub fn rates(&self, rows: RatedRows, policy: &Policy, sampling: Option<Sampling>) -> Rates {
+    pub fn rates(&self, rows: RatedRows, policy: &Policy, loans: &Loans) -> Rates {
+        let sampling = loans.sampling;
         Rates {
             rows,
             cutoffs: self.cutoffs(sampling),
             cutoff: policy.cutoff.map(|cutoff| self.at_cutoff(cutoff, self.first_declined(cutoff), sampling)),
-            grades: self.grades(&policy.grades, sampling),
+            grades: self.grades(&policy.grades, loans),
         }
     }
 
@@ -63,7 +64,8 @@ impl Ranking {
         points
     }
 
-    fn grades(&self, grades: &[Grade], sampling: Option<Sampling>) -> Vec<GradeTest> {
+    fn grades(&self, grades: &[Grade], loans: &Loans) -> Vec<GradeTest> {
+        let sampling = loans.sampling;
         let total = self.applicants_below(i64::MAX, sampling);
         let mut tests = Vec::new();
         let mut low = i64::MIN;
@@ -82,7 +84,7 @@ impl Ranking {
                 defaults: cohort.totals.bads,
                 observed: cohort.observed(sampling),
                 predicted: cohort.predicted(sampling),
-                p_value: cohort.p_value(sampling),
+                p_value: cohort.p_value(loans),
             });
             low = high;
         }

@@ -12,12 +12,15 @@ use super::drift::stability_index;
 use crate::base::{Control, Result, fail, listed, quoted};
 use crate::cell::fold;
 use crate::features::{Categories, Rows, SKIP};
-use crate::model::{Decision, FEWEST_ROWS_TO_SHOW, Segment};
-use crate::scoring::{Scorer, sigmoid};
+use crate::model::{Decision, FEWEST_ROWS_TO_SHOW, Segment, WeightKind};
+use crate::scoring::{Gather, Scorer, score_blocks, sigmoid};
 use crate::table::packed::each_code;
 use crate::table::{Column, ColumnType, Table};
 
 const MOST_SEGMENTS: usize = 200;
+/// A smaller segment's approval rate is too uncertain to measure the others against.
+const LEAST_REFERENCE_SHARE: f64 = 0.02;
+const FEWEST_REFERENCE_ROWS: u64 = 30;
 const MISSING: &str = "(missing)";
 const POOLED: &str = "(small segments)";
 
@@ -86,16 +89,17 @@ impl Segmentation {
 
     fn by_level(table: &Table, column: usize) -> Result<Self> {
         let about = &table.summary().columns[column];
-        let categories = Categories::new(table, column)
-            .ok()
-            .filter(|all| all.levels.len() + usize::from(about.missing > 0) <= MOST_SEGMENTS);
-        let Some(categories) = categories else { return too_many(about, "group its values first") };
-        let mut codes: Vec<_> = (1..=categories.levels.len()).collect();
+        let Ok(categories) = Categories::new(table, column) else { return too_many(about, "group its values first") };
+        let kept = categories.totals(&Rows::unlabelled(table));
+        if kept.iter().filter(|rows| !rows.is_empty()).count() > MOST_SEGMENTS {
+            return too_many(about, "group its values first");
+        }
+        let mut codes: Vec<_> = (1..kept.len()).filter(|code| !kept[*code].is_empty()).collect();
         if !categories.are_numbers() {
             codes.sort_by_cached_key(|code| categories.name(*code).map(fold));
         }
         codes.push(0);
-        let mut segment_of_code = vec![0; codes.len()];
+        let mut segment_of_code = vec![0; kept.len()];
         for (code, segment) in codes.iter().zip(0..) {
             segment_of_code[*code] = segment;
         }
@@ -129,12 +133,13 @@ impl Segmentation {
         };
         let mut periods = std::collections::BTreeSet::new();
         for block in 0..table.blocks() {
-            periods.extend(periods_of(block).flatten());
+            let is_kept = |row: &usize| table.kept(block).is_none_or(|kept| kept[*row]);
+            periods.extend(periods_of(block).enumerate().filter(|(row, _)| is_kept(row)).map(|(_, period)| period));
         }
-        if periods.len() + usize::from(about.missing > 0) > MOST_SEGMENTS {
+        if periods.len() > MOST_SEGMENTS {
             return too_many(about, "choose a longer period");
         }
-        let periods = Vec::from_iter(periods);
+        let periods: Vec<_> = periods.into_iter().flatten().collect();
         let segment = |found: Option<u32>| {
             found.map_or(periods.len(), |found| periods.partition_point(|each| *each < found)) as u8
         };
@@ -143,24 +148,50 @@ impl Segmentation {
         Ok(Self { names, members: (0..table.blocks()).map(|block| periods_of(block).map(segment).collect()).collect() })
     }
 
-    /// Joins the segments whose figures would tell of single customers.
-    pub fn pool_small(&mut self, rows: &Rows) {
-        let mut sizes = vec![0; self.names.len()];
-        for (members, outcomes) in self.members.iter().zip(&rows.outcomes) {
-            for (segment, outcome) in members.iter().zip(outcomes) {
-                sizes[usize::from(*segment)] += u64::from(*outcome != SKIP);
+    /// Joins the segments whose figures would tell of single customers. A pool that is still too small takes in the
+    /// smallest of the others.
+    fn pool_small(&mut self, book: &Book) {
+        let applicants = self.sizes(&book.applicants);
+        let sizes = if book.loans.has_outcomes() { self.sizes(&book.loans.labelled) } else { applicants.clone() };
+        let mut is_pooled: Vec<_> = sizes.iter().map(|size| *size < FEWEST_ROWS_TO_SHOW).collect();
+        let in_pool = |sizes: &[u64]| (0..sizes.len()).filter(|at| is_pooled[*at]).map(|at| sizes[at]).sum::<u64>();
+        if in_pool(&applicants) > 0 && in_pool(&sizes) < FEWEST_ROWS_TO_SHOW {
+            match (0..sizes.len()).filter(|at| !is_pooled[*at]).min_by_key(|at| sizes[*at]) {
+                Some(smallest) => is_pooled[smallest] = true,
+                None => return self.members.clear(),
             }
         }
-        let pooled = self.names.len() as u8;
+        let pool = self.names.len() as u8;
         self.names.push(POOLED.into());
-        for segment in self.members.iter_mut().flatten() {
-            if sizes[usize::from(*segment)] < FEWEST_ROWS_TO_SHOW {
-                *segment = pooled;
-            }
+        for segment in self.members.iter_mut().flatten().filter(|segment| is_pooled[usize::from(**segment)]) {
+            *segment = pool;
         }
     }
 
-    pub fn measure(&self, scorer: &Scorer, book: &Book, control: &Control) -> Result<Vec<Segment>> {
+    /// The customers in each segment. A row of a summary table is as many as its weight.
+    fn sizes(&self, rows: &Rows) -> Vec<u64> {
+        let mut sizes = vec![0; self.names.len()];
+        for (block, members) in self.members.iter().enumerate() {
+            for row in rows.taking_part(block) {
+                let is_count = rows.weight_kind() == WeightKind::Count;
+                sizes[usize::from(members[row])] +=
+                    if is_count { rows.weight(block, row).clamp(1.0, 1e9) as u64 } else { 1 };
+            }
+        }
+        sizes
+    }
+
+    pub fn measure(
+        mut self,
+        scorer: &Scorer,
+        book: &Book,
+        reference: Option<&str>,
+        control: &Control,
+    ) -> Result<Segments> {
+        self.pool_small(book);
+        if self.members.is_empty() {
+            return Ok(Segments { segments: Vec::new(), reference: None });
+        }
         let mut gathered: Vec<_> = self.names.iter().map(|_| Gathered::new(scorer)).collect();
         for (block, members) in self.members.iter().enumerate() {
             control.check()?;
@@ -168,17 +199,58 @@ impl Segmentation {
                 gathered[usize::from(*segment)].add(scorer, book, block, row);
             }
         }
+        let table = &book.loans.table;
+        let gather = Gather::Segments(&self.members);
+        let sums = score_blocks(scorer, table, &book.applicants, 0..table.blocks(), gather, control)?.segments;
+
+        let sizes = self.sizes(&book.applicants);
+        let fewest =
+            FEWEST_REFERENCE_ROWS.max((LEAST_REFERENCE_SHARE * sizes.iter().sum::<u64>() as f64).ceil() as u64);
         let mut segments = Vec::new();
-        for (name, gathered) in self.names.iter().zip(gathered).filter(|(_, gathered)| gathered.applicants > 0) {
+        let mut are_large = Vec::new();
+        for (at, sums) in sums.0 {
             control.check()?;
-            segments.push(gathered.finish(name, scorer, book));
+            let at = usize::from(at);
+            let gathered = std::mem::take(&mut gathered[at]);
+            let means =
+                scorer.features.iter().zip(sums).map(|(feature, sum)| (feature.name.clone(), sum / gathered.weight));
+            let contributions = means.collect();
+            segments.push(Segment { contributions, ..gathered.finish(&self.names[at], scorer, book) });
+            are_large.push(sizes[at] >= fewest && self.names[at] != POOLED);
         }
-        let highest = segments.iter().filter_map(|segment| segment.approval_rate).fold(0.0, f64::max);
+        let Some(reference) = find_reference(&segments, &are_large, reference)?.cloned() else {
+            return Ok(Segments { segments, reference: None });
+        };
         for segment in &mut segments {
-            segment.approval_ratio = segment.approval_rate.filter(|_| highest > 0.0).map(|rate| rate / highest);
+            let rates = segment.approval_rate.zip(reference.approval_rate.filter(|rate| *rate > 0.0));
+            segment.approval_ratio = rates.map(|(own, theirs)| own / theirs);
+            for (own, theirs) in segment.contributions.values_mut().zip(reference.contributions.values()) {
+                *own -= theirs;
+            }
         }
-        Ok(segments)
+        Ok(Segments { segments, reference: Some(reference.name) })
     }
+}
+
+pub struct Segments {
+    pub segments: Vec<Segment>,
+    pub reference: Option<String>,
+}
+
+/// The one that was `named`, or else the large one that fares best: by its approval rate, and without a cut-off by its risk.
+fn find_reference<'a>(segments: &'a [Segment], are_large: &[bool], named: Option<&str>) -> Result<Option<&'a Segment>> {
+    if let Some(name) = named {
+        let Some(found) = segments.iter().find(|segment| fold(&segment.name) == fold(name)) else {
+            let names = listed(segments.iter().map(|segment| &segment.name));
+            fail!(InvalidOptions, "reference: there is no segment {}; there are {names}", quoted(name));
+        };
+        return Ok(Some(found));
+    }
+    let standing = |segment: &Segment| segment.approval_rate.unwrap_or(-segment.predicted);
+    let best = segments.iter().zip(are_large).max_by(|(a, a_is_large), (b, b_is_large)| {
+        a_is_large.cmp(b_is_large).then(standing(a).total_cmp(&standing(b)))
+    });
+    Ok(best.map(|(segment, _)| segment))
 }
 
 fn too_many<T>(about: &Column, remedy: &str) -> Result<T> {
@@ -210,7 +282,7 @@ impl Gathered {
         if book.applicants.outcomes[block][row] == SKIP {
             return;
         }
-        let log_odds = book.log_odds[block][row];
+        let log_odds = book.log_odds()[block][row];
         let probability = sigmoid(log_odds);
         let weight = book.applicants.weight(block, row);
         self.applicants += 1;
@@ -246,13 +318,14 @@ impl Gathered {
             observed: cohort.observed(book.loans.sampling),
             predicted: cohort.predicted(book.loans.sampling).unwrap_or(self.probability_sum / self.weight),
             auc: rows.counts.has_both().then(|| Ranking::new(&vec![self.log_odds], &rows).auc()),
-            p_value: cohort.p_value(book.loans.sampling),
+            p_value: cohort.p_value(book.loans),
             psi: scorer
                 .baseline
                 .as_ref()
                 .and_then(|baseline| stability_index(&self.score_bands, self.applicants, &baseline.score)),
             approval_rate: scorer.cutoff.map(|_| self.approved / self.weight),
             approval_ratio: None,
+            contributions: Default::default(),
         }
     }
 }

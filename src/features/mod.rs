@@ -3,8 +3,10 @@
 pub mod binning;
 mod by_class;
 pub mod curves;
+mod dependence;
 pub mod design;
 mod encoding;
+mod groups;
 mod placeholders;
 mod rows;
 mod sample;
@@ -14,6 +16,7 @@ mod variable;
 
 pub use by_class::{ByClass, Totals};
 pub use encoding::{Encoding, Learnt, Measured, NumberEncoding, Request};
+pub use groups::{Groups, Key, find_keys, key_values};
 pub use placeholders::PlaceholderSearch;
 pub use rows::{BAD, GOOD, Rows, SKIP};
 pub use sample::{Distinct, Sample};

@@ -1,12 +1,13 @@
-//! Which rows of a table take part, with what outcome and weight. A split is another such view, never a copy.
+//! Which rows of a table take part, with what outcome, weight and group. A split is another such view, never a copy.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::{ByClass, Totals};
+use super::{ByClass, Groups, Totals};
 use crate::base::simd::vectorised;
 use crate::base::{Random, Result, fail, quoted};
+use crate::model::WeightKind;
 use crate::table::Table;
 use crate::table::packed::{Codes, each_code};
 
@@ -25,8 +26,10 @@ pub struct Rows {
     pub counts: ByClass<u64>,
     /// Their weight.
     pub totals: Totals,
-    /// Whether each weight counts loans of their own, which a split may part.
-    pub are_counts: bool,
+    pub(super) weight_kind: WeightKind,
+    /// `None` where each row is a group of its own.
+    pub(super) groups: Option<Arc<Groups>>,
+    pub(super) evidence_weight: OnceLock<f64>,
 }
 
 impl Rows {
@@ -37,7 +40,30 @@ impl Rows {
             None => counts.map(|count| count as f64),
             Some(weights) => classes.map(|class| weigh_class(&outcomes, weights, class)),
         };
-        Self { outcomes, weights, counts, totals, are_counts: false }
+        Self {
+            outcomes,
+            weights,
+            counts,
+            totals,
+            weight_kind: WeightKind::Count,
+            groups: None,
+            evidence_weight: OnceLock::new(),
+        }
+    }
+
+    /// Says what the weights mean, and which rows belong together.
+    pub fn describe(&mut self, weight_kind: WeightKind, groups: Option<Arc<Groups>>) {
+        self.weight_kind = if self.is_weighted() { weight_kind } else { WeightKind::Count };
+        self.groups = groups;
+        self.evidence_weight = OnceLock::new();
+    }
+
+    pub fn weight_kind(&self) -> WeightKind {
+        self.weight_kind
+    }
+
+    pub fn groups(&self) -> Option<&Groups> {
+        self.groups.as_deref()
     }
 
     /// A table's rows, with the outcomes that `of_block` gives. Those that its filter leaves out are skipped.
@@ -57,7 +83,7 @@ impl Rows {
         Self::of_table(table, |block| vec![GOOD; table.block_rows(block)])
     }
 
-    /// Takes frequency weights from a column. A row of weight 0 is skipped.
+    /// Takes weights from a column. A row of weight 0 is skipped.
     pub fn weighted(mut self, table: &Table, column: usize) -> Result<Self> {
         let mut weights = vec![Vec::new(); table.blocks()];
         let mut rows_before = 0;
@@ -111,7 +137,8 @@ impl Rows {
             weights
         };
         let weights = self.outcomes.par_iter().enumerate().map(block).collect();
-        Self::new(self.outcomes.clone(), Some(Arc::new(weights)))
+        let weight_kind = if self.is_weighted() { self.weight_kind } else { WeightKind::Sample };
+        Self { weight_kind, groups: self.groups.clone(), ..Self::new(self.outcomes.clone(), Some(Arc::new(weights))) }
     }
 
     pub fn count(&self) -> u64 {
@@ -122,14 +149,16 @@ impl Rows {
         self.totals.sum()
     }
 
-    /// What one row weighs: 1, unless the weights are too small to be frequencies.
+    /// What one loan weighs: 1, unless the weights are sampling weights or too small to be counts.
     pub fn row_weight(&self) -> f64 {
-        (self.total() / self.count() as f64).min(1.0)
+        let mean = self.total() / self.count() as f64;
+        if self.weight_kind == WeightKind::Sample { mean } else { mean.min(1.0) }
     }
 
-    /// How many loans the rows are evidence of: their weight, or their number if that is more.
+    /// How many loans the rows are. [`Self::independent_loans`] is how much they tell.
     pub fn loans(&self) -> f64 {
-        self.total().max(self.count() as f64)
+        let count = self.count() as f64;
+        if self.weight_kind == WeightKind::Sample { count } else { self.total().max(count) }
     }
 
     /// The fewest of `count` variables to give a thread. A small table is done before another thread could wake.
@@ -209,7 +238,7 @@ impl Rows {
                 .collect()
         };
         let outcomes = self.outcomes.par_iter().enumerate().map(block).collect();
-        Self { are_counts: self.are_counts, ..Self::new(outcomes, self.weights.clone()) }
+        Self { weight_kind: self.weight_kind, groups: self.groups.clone(), ..Self::new(outcomes, self.weights.clone()) }
     }
 
     /// Up to `size` rows as (block, row), spread over the whole table.

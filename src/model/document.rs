@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 
 use super::{
     Baseline, Calibration, Card, Coefficient, Correlations, Curve, Derived, Dropped, Estimate, FeatureFigures, Field,
-    Fit, FitMetrics, Grade, Means, MeasuredOn, Measurements, Model, Origin, Pair, Points, Policy, Predictor, Rates,
-    Reading, Sampling, Scorecard, Target, Terms, Unseen, Warning,
+    Fit, FitMetrics, Grade, Group, Means, MeasuredOn, Measurements, Model, Origin, Pair, Points, Policy, Predictor,
+    Rates, Reading, Sampling, Scorecard, Target, Terms, Unseen, Verdict, Warning, WeightKind,
 };
 use crate::base::{Result, fail};
 use crate::cell::Rules;
@@ -127,6 +127,12 @@ pub struct Document {
     /// By input: a second name under which callers may send it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub fields: BTreeMap<String, String>,
+    /// The column whose rows belong together, such as a customer's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<Group>,
+    /// For a fit with a `weight`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weight_kind: Option<WeightKind>,
     /// For a fit with a `population_rate`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sampling: Option<Sampling>,
@@ -148,6 +154,9 @@ pub struct Document {
     /// Which figures are left out, and how to get them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Whether it can be relied on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
     /// What to look into before using the model.
     #[serde(default)]
     pub warnings: Vec<Warning>,
@@ -197,6 +206,8 @@ impl Document {
             options: origin.options,
             filter: origin.filter,
             dropped: origin.dropped,
+            group: origin.group,
+            weight_kind: origin.weight_kind,
             sampling: origin.sampling,
             calibration: origin.calibration,
             fit: origin.fit,
@@ -224,6 +235,7 @@ impl Document {
             measured_on: measurements.measured_on,
             rates: measurements.rates,
             notes: measurements.notes,
+            verdict: Some(measurements.verdict),
             correlations: measurements.correlations,
             baseline: measurements.baseline,
             warnings,
@@ -301,6 +313,8 @@ impl Document {
             options: self.options,
             filter: self.filter,
             dropped: self.dropped,
+            group: self.group,
+            weight_kind: self.weight_kind,
             sampling: self.sampling,
             calibration: self.calibration,
             fit: self.fit,
@@ -332,6 +346,7 @@ impl Document {
             correlations: self.correlations,
             baseline: self.baseline,
             notes: self.notes,
+            verdict: self.verdict.unwrap_or_default(),
         };
         let model = Model::new(origin, predictor, policy, measurements, self.warnings);
         Ok(Model { format: self.format, fingerprint: self.fingerprint, ..model })

@@ -1,5 +1,7 @@
 //! What an evaluation reports.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -40,6 +42,9 @@ pub struct Evaluation {
     pub drift: Option<Drift>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub against: Option<Comparison>,
+    /// With `against`, where both versions have a cut-off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub swaps: Option<Swaps>,
     /// At about every 5% of the rows, from the strictest.
     #[serde(default)]
     pub cutoffs: Vec<CutoffPoint>,
@@ -54,6 +59,9 @@ pub struct Evaluation {
     pub by: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub segments: Vec<Segment>,
+    /// The segment that the others' `approval_ratio` and `contributions` are measured against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
     /// Why the figures may mislead.
     #[serde(default)]
     pub warnings: Vec<Warning>,
@@ -81,9 +89,29 @@ pub struct Segment {
     /// For a model with a cut-off. Rows without an outcome count too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval_rate: Option<f64>,
-    /// To the highest segment's approval rate: the adverse-impact ratio.
+    /// To the reference's approval rate: the adverse-impact ratio.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval_ratio: Option<f64>,
+    /// By feature, how far its mean log-odds lie above the reference's.
+    #[serde(default)]
+    pub contributions: BTreeMap<String, f64>,
+}
+
+/// Whom two versions approve, each by its own cut-off.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Swaps {
+    pub both_approve: Swap,
+    pub only_this: Swap,
+    pub only_other: Swap,
+    pub both_decline: Swap,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Swap {
+    /// By weight, with an outcome or without.
+    pub rows: f64,
+    /// The default rate. Null unless 10 of the rows have an outcome.
+    pub observed: Option<f64>,
 }
 
 /// Another model on the same rows.

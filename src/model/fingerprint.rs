@@ -21,6 +21,10 @@ impl Document {
         give_way();
         let mut document = json!(self);
         document["fingerprint"] = Value::Null;
+        // Format 2 stored no verdict. It is worked out when the model is read.
+        if let Some(fields) = document.as_object_mut().filter(|_| self.format == 2) {
+            fields.shift_remove("verdict");
+        }
         // Tools that pass an export on may reorder the keys of its options.
         document["options"].sort_all_objects();
         let mut fingerprint = Fingerprint::default();

@@ -57,7 +57,7 @@ pub struct FitMetrics {
 pub struct Metrics {
     /// The chance that a bad row scores above a good one, with a tie as one half.
     pub auc: f64,
-    /// By DeLong's method.
+    /// By DeLong's method, counting groups and sampling weights.
     pub auc_std_error: Option<f64>,
     /// 95%.
     #[schema(value_type = Option<Vec<f64>>)]
@@ -73,6 +73,9 @@ pub struct Metrics {
     pub positives: u64,
     /// Rows with a value that training did not have, which were scored as `average`.
     pub rows_unseen: u64,
+    /// For rows with groups, sampling weights or class weights: the independent loans that would tell as much.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub independent_loans: Option<f64>,
     /// Points of the ROC curve, from the highest cut-off down. Lists leave it out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub roc: Vec<RocPoint>,

@@ -1,6 +1,6 @@
 //! Reads a document of any released format. No other file asks which format a model has.
 
-use super::{Bands, Document, FEWEST_ROWS_TO_SHOW, Model, Sampling};
+use super::{Bands, Document, FEWEST_ROWS_TO_SHOW, Model, Sampling, Verdict};
 use crate::base::{Error, Result, fail};
 
 /// The version of the document's layout.
@@ -41,7 +41,15 @@ impl TryFrom<Document> for Model {
         if document.format == 1 {
             upgrade_format_1(&mut document);
         }
-        Ok(Self { shown, ..document.into_parts()? })
+        let mut model = Self { shown, ..document.into_parts()? };
+        if model.shown.is_some() {
+            model.measurements.verdict = Verdict::default();
+            model.measurements.verdict = Verdict::of(&model);
+        }
+        if let Some(shown) = &mut model.shown {
+            shown.verdict = Some(model.measurements.verdict.clone());
+        }
+        Ok(model)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Baseline, Correlations, FitMetrics, Means, Metrics, Target};
+use super::{Baseline, Correlations, FitMetrics, Means, Metrics, Target, Verdict};
 
 /// None of this moves a probability.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,7 @@ pub struct Measurements {
     pub baseline: Option<Baseline>,
     /// What is not shown, and how to get it.
     pub notes: Vec<String>,
+    pub verdict: Verdict,
 }
 
 impl Measurements {
@@ -49,6 +50,9 @@ pub struct MeasuredOn {
     pub dataset: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dataset_name: Option<String>,
+    /// Whether its rows were weighted by the model's column of weights.
+    #[serde(default)]
+    pub weighted: bool,
     /// If it has outcomes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,

@@ -17,6 +17,7 @@ mod policy;
 mod predictor;
 mod sampling;
 mod scorecard;
+mod verdict;
 mod version;
 mod warning;
 
@@ -35,5 +36,6 @@ pub use policy::*;
 pub use predictor::*;
 pub use sampling::*;
 pub use scorecard::*;
+pub use verdict::*;
 pub use version::*;
 pub use warning::*;

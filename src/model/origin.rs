@@ -19,6 +19,8 @@ pub struct Origin {
     pub options: Map<String, Value>,
     pub filter: Option<String>,
     pub dropped: Vec<Dropped>,
+    pub group: Option<Group>,
+    pub weight_kind: Option<WeightKind>,
     pub sampling: Option<Sampling>,
     pub calibration: Option<Calibration>,
     pub fit: Option<Fit>,
@@ -29,6 +31,25 @@ impl Origin {
     pub fn weight(&self) -> Option<&str> {
         self.options.get("weight")?.as_str()
     }
+}
+
+/// Rows that belong together, such as those of one customer.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Group {
+    pub column: String,
+    /// Among the training rows.
+    pub groups: u64,
+}
+
+/// What a row's weight says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WeightKind {
+    /// The row is that many loans, as in a summary table.
+    #[default]
+    Count,
+    /// The row is one loan, which stands for more or matters more.
+    Sample,
 }
 
 /// A column of outcomes, and what its labels mean.

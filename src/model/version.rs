@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize, Serializer};
 use utoipa::ToSchema;
 
-use super::{Document, FORMAT, Measurements, Origin, Policy, Predictor, Terms, Warning, WarningCode};
+use super::{Document, FORMAT, Measurements, Origin, Policy, Predictor, Terms, Verdict, Warning};
 
 /// A model in the registry.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -60,11 +60,12 @@ impl Model {
         }
     }
 
-    /// Puts a scorecard's points on the policy's scale, and gives the model its fingerprint.
+    /// Puts a scorecard's points on the policy's scale, and gives the model its verdict and its fingerprint.
     pub(crate) fn seal(mut self) -> Self {
         if let Terms::Scorecard(scorecard) = &mut self.predictor.terms {
             scorecard.fill_in_points(self.predictor.intercept.estimate, *self.policy.points.get_or_insert_default());
         }
+        self.measurements.verdict = Verdict::of(&self);
         self.format = FORMAT;
         self.shown = None;
         self.fingerprint = self.document().whole_digest();
@@ -83,13 +84,6 @@ impl Model {
         let mut document = self.document();
         document.abridge();
         self.shown = Some(Box::new(document));
-    }
-
-    /// Why the model must not go live unless somebody says so.
-    pub(crate) fn held_back(&self) -> Option<&str> {
-        let warning_of = |code| self.warnings.iter().find(|warning| warning.code == code);
-        let cause = warning_of(WarningCode::Leak).or(warning_of(WarningCode::NotConverged));
-        cause.map(|warning| &*warning.message)
     }
 }
 

@@ -57,8 +57,22 @@ pub enum WarningCode {
     Placeholder,
     /// A straight line misses much of a feature's effect.
     NotLinear,
-    /// Curves were fitted with weights that may not be counts of loans.
+    /// Only in models of format 2: curves were fitted with weights that may not be counts of loans.
     HeavyWeights,
+    /// A feature predicts so well that it may be a leak.
+    StrongFeature,
+    /// The model ranks no better than chance would.
+    NoSignal,
+    /// A plain fit has too few defaults for its terms.
+    Overfit,
+    /// Rows repeat customers, and no column says which.
+    RepeatedRows,
+    /// The newest loans have not had time to default.
+    Unseasoned,
+    /// The rows without an outcome differ in risk from the rest.
+    Selection,
+    /// There are too few rows to check the fit.
+    SmallSample,
     NoReasonCode,
     ProtectedAttribute,
     ProxyAttribute,

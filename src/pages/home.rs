@@ -5,14 +5,12 @@ use serde::Deserialize;
 
 use super::advice::in_page_words;
 use super::jobs::JobList;
-use super::model::verdict_on;
 use super::{Reply, Visit, datasets, notices, show};
 use crate::base::Result;
-use crate::model::Drift;
+use crate::model::{Drift, Verdict};
 use crate::registry::{Reference, check_name};
 use crate::report::figures::{api_words, whole};
 use crate::report::performance::fairest_sample;
-use crate::report::verdict::Verdict;
 use crate::report::{drift, facts, verdict};
 use crate::service::{ModelSummary, Role, USUAL_DRIFT_DAYS};
 use crate::store::Page;
@@ -110,7 +108,7 @@ impl Card {
             if let Some(sample) = fairest_sample(model) {
                 self.about += &format!(", {} AUC {:.3}", sample.name.to_lowercase(), sample.metrics.auc);
             }
-            self.verdict = Some(verdict_on(model));
+            self.verdict = Some(model.measurements.verdict.clone());
             self.drift = service.recent_drift(caller, &summary.name, USUAL_DRIFT_DAYS).await?;
         }
         if summary.live != Some(summary.newest) {

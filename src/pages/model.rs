@@ -11,7 +11,6 @@ use crate::report::figures::{NONE, api_words, count, exact_percent, fixed, short
 use crate::report::history::history_table;
 use crate::report::performance::auc_interval;
 use crate::report::table::{Cell, Table, Tone};
-use crate::report::verdict::Verdict;
 use crate::report::{facts, tiles, verdict};
 use crate::revision::ReviseOptions;
 use crate::store::{Action, AliasMove, Event, LIVE};
@@ -117,10 +116,6 @@ pub async fn page(visit: &Visit, reference: &str) -> Result<Reply> {
         erasures: history_table(&erasures),
         previously_live: previously_live(&subject, &promotions),
     })
-}
-
-pub(super) fn verdict_on(model: &Model) -> Verdict {
-    Verdict::new(verdict::checks_of_fit(model))
 }
 
 /// `promotions` come newest first.

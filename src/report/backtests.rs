@@ -4,7 +4,7 @@ use super::chart::{Axis, Chart, Colour, Mark, Point, Series, Unit};
 use super::cutoffs::p_value_cell;
 use super::figures::{NONE, count, fixed, maybe_percent, percent, time};
 use super::table::{Cell, Table, Tone, cells};
-use crate::model::{BackTest, Evaluation, Metrics, Segment};
+use crate::model::{BackTest, Evaluation, Metrics, Segment, Swaps};
 
 /// An approval ratio below this is the usual sign of adverse impact: the four-fifths rule.
 const FOUR_FIFTHS: f64 = 0.8;
@@ -33,8 +33,28 @@ pub fn summary_table(tests: &[BackTest]) -> Table {
     table.without_empty_columns()
 }
 
+pub fn swaps_table(swaps: &Swaps) -> Table {
+    let mut table = Table::new(&["Approved by"], &["Rows", "Observed"]);
+    let named = [
+        ("both", &swaps.both_approve),
+        ("only this version", &swaps.only_this),
+        ("only the other", &swaps.only_other),
+        ("neither", &swaps.both_decline),
+    ];
+    for (name, swap) in named {
+        table.row([name.into(), count(swap.rows), maybe_percent(swap.observed)]);
+    }
+    table
+}
+
+/// The feature that sets a segment furthest from the reference.
+fn largest_gap(segment: &Segment) -> String {
+    let largest = segment.contributions.iter().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
+    largest.filter(|(_, gap)| **gap != 0.0).map_or(NONE.into(), |(feature, gap)| format!("{feature} {gap:+.2}"))
+}
+
 pub fn segments_table(by: &str, segments: &[Segment]) -> Table {
-    let figures = ["Rows", "Predicted", "Observed", "p", "AUC", "PSI", "Approved", "Approval ratio"];
+    let figures = ["Rows", "Predicted", "Observed", "p", "AUC", "PSI", "Approved", "Approval ratio", "Largest gap"];
     let mut table = Table::new(&[by], &figures);
     for segment in segments {
         let ratio = match segment.approval_ratio {
@@ -52,6 +72,7 @@ pub fn segments_table(by: &str, segments: &[Segment]) -> Table {
             fixed(segment.psi, 3),
             maybe_percent(segment.approval_rate),
             ratio,
+            largest_gap(segment),
         ]);
     }
     table.without_empty_columns()

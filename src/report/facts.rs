@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::figures::{api_name, count, exact_percent, figure, in_words, percent, time};
 use super::table::Table;
-use crate::model::{Calibration, DropReason, Fit, Metrics, Model, Terms, Version};
+use crate::model::{Calibration, DropReason, Fit, Group, Metrics, Model, Terms, Version, WeightKind};
 
 pub struct Fact {
     pub name: String,
@@ -56,6 +56,9 @@ pub fn origin(version: &Version) -> Vec<Fact> {
         Some(fit) => facts.extend([fact("Training rows", training_rows(model, fit)), fact("Fit", how_it_went(fit))]),
         None => facts.push(fact("Fit", "Fitted elsewhere and imported, so there are no training figures.")),
     }
+    if let Some(group) = &model.origin.group {
+        facts.push(fact("Groups", groups(group)));
+    }
     if !model.predictor.reading.missing_tokens.is_empty() {
         facts.push(fact("Read as missing", model.predictor.reading.missing_tokens.join(", ")));
     }
@@ -65,6 +68,10 @@ pub fn origin(version: &Version) -> Vec<Fact> {
         facts.push(fact("Points", scale));
     }
     facts
+}
+
+pub fn groups(group: &Group) -> String {
+    format!("Rows with the same {} belong together. There are {} groups.", group.column, count(group.groups as f64))
 }
 
 pub fn recalibration(calibration: &Calibration) -> String {
@@ -82,6 +89,9 @@ fn training_rows(model: &Model, fit: &Fit) -> String {
     let is_weighted = model.origin.options.contains_key("weight");
     if let Some(training) = training.filter(|training| is_weighted && training.total_weight() > 0.0) {
         text += &format!(", which stand for {} loans by their weights", count(training.total_weight().round()));
+    }
+    if model.origin.weight_kind == Some(WeightKind::Sample) {
+        text += ". Those are sampling weights, which add no evidence";
     }
     match training.and_then(Metrics::default_rate) {
         Some(rate) if model.origin.options.contains_key("population_rate") => {
@@ -114,7 +124,8 @@ pub fn options(model: &Model) -> Vec<Fact> {
     for (option, value) in &model.origin.options {
         let words = in_words(value);
         facts.push(match option.as_str() {
-            "positive" | "negative" | "points" | "reason_codes" | "grades" | "cutoff" | "note" | "promote" => continue,
+            "positive" | "negative" | "points" | "reason_codes" | "grades" | "cutoff" | "note" | "promote"
+            | "weight_kind" => continue,
             "scorecard" | "curves" if words.is_empty() => continue,
             "validation" => fact("Validation", validation(value)),
             "l2" if words == "cv" => fact("Ridge", "Its strength was chosen by cross-validation."),

@@ -8,10 +8,10 @@ use super::features::{self, MOST_CHARTS, Ranked};
 use super::figures::exact_percent;
 use super::performance::{self, Sample};
 use super::table::Table;
-use super::verdict::{self, Verdict};
+use super::verdict;
 use super::{cutoffs, drift, facts, pairs, tiles};
 use crate::base::{Error, Result};
-use crate::model::{BackTest, Drift, Model, Terms, Version};
+use crate::model::{BackTest, Drift, Model, Terms, Verdict, Version};
 
 /// The newest back-tests are shown in full, and older ones by a row each.
 const DETAILED_BACK_TESTS: usize = 4;
@@ -45,13 +45,9 @@ struct Report<'a> {
 
 pub fn page(dossier: &Dossier) -> Result<String> {
     let model = &dossier.version.model;
-    let mut checks = verdict::checks_of_fit(model);
-    if let Some(check) = verdict::back_test(&dossier.back_tests) {
-        checks.push(check);
-    }
-    if let Some(drift) = &dossier.drift {
-        checks.push(verdict::stability(drift, dossier.drift_days));
-    }
+    let mut checks = model.measurements.verdict.checks.clone();
+    checks.extend(verdict::back_test(&dossier.back_tests));
+    checks.extend(dossier.drift.as_ref().and_then(|drift| verdict::stability(drift, dossier.drift_days)));
     let report = Report {
         dossier,
         version: &dossier.version,

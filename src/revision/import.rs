@@ -36,6 +36,9 @@ pub struct ImportOptions {
     #[arg(long, value_name = "LABEL")]
     #[param(required = false)]
     pub negative: Vec<String>,
+    /// `false` leaves those rows unweighted, as in an evaluation.
+    #[arg(long, value_name = "true|false")]
+    pub weight: Option<bool>,
     /// For a table of points: the score at `odds`. By default 600.
     #[arg(long, allow_negative_numbers = true)]
     pub base: Option<f64>,
@@ -150,7 +153,8 @@ impl Imported {
                 let labels = Classes { positive: options.positive.clone(), negative: options.negative.clone() };
                 let outcome = Outcome::asked(target.as_ref(), options.target.as_deref(), labels);
                 let centres = if is_intact { Centres::Keep } else { Centres::Move };
-                Measuring { dataset, outcome, needs_outcome, memory, control }.measure(&mut model, centres)?;
+                Measuring { dataset, outcome, needs_outcome, weight: options.weight, memory, control }
+                    .measure(&mut model, centres)?;
             }
             None if needs_outcome => {
                 fail!(InvalidOptions, "target, positive and negative name the outcome of some rows; give dataset too")

@@ -15,6 +15,8 @@ pub struct Dataset {
     /// The ids of the datasets that have just these rows.
     pub copies: Vec<String>,
     pub table: Table,
+    /// Its rows are outcomes of logged decisions.
+    pub are_logged: bool,
 }
 
 /// The rows of a request's `dataset`.
@@ -23,6 +25,8 @@ pub struct Measuring<'a> {
     pub outcome: Option<Outcome<'a>>,
     /// The request named the outcome, so the dataset must have it.
     pub needs_outcome: bool,
+    /// As in an evaluation.
+    pub weight: Option<bool>,
     pub memory: &'a Budget,
     pub control: &'a Control,
 }
@@ -38,7 +42,12 @@ impl Measuring<'_> {
     /// Gives the model its means, its baseline for drift, its rates and, with outcomes, its validation figures.
     pub fn measure(&self, model: &mut Model, centres: Centres) -> Result<()> {
         let Self { dataset, control, .. } = *self;
-        let choice = Choice { outcome: self.outcome.clone(), ..Choice::default() };
+        let choice = Choice {
+            outcome: self.outcome.clone(),
+            weight: self.weight,
+            are_logged: dataset.are_logged,
+            ..Choice::default()
+        };
         let mut memory = self.memory.reserve(dataset.table.summary().rows * Loans::bytes_per_row(model))?;
         let Prepared { table, notes, .. } =
             choice.prepare(model, &dataset.table, &mut memory, control)?.require_rows()?;
@@ -71,8 +80,12 @@ impl Measuring<'_> {
 
         let target = loans.target.clone();
         model.origin.target = model.origin.target.take().or(target.clone());
-        model.measurements.measured_on =
-            Some(MeasuredOn { dataset: dataset.id.clone(), dataset_name: dataset.name.clone(), target });
+        model.measurements.measured_on = Some(MeasuredOn {
+            dataset: dataset.id.clone(),
+            dataset_name: dataset.name.clone(),
+            weighted: loans.labelled.is_weighted(),
+            target,
+        });
         model.measurements.notes = notes;
         Ok(())
     }
@@ -160,10 +173,16 @@ impl Inherited {
         let rows = self.rows.table.summary().rows + validation_table.map_or(0, |table| table.summary().rows);
         let mut reservation = memory.reserve(rows * Loans::bytes_per_row(model))?;
         if let Some(measured_on) = model.measurements.measured_on.clone() {
-            let choice = Choice { outcome: measured_on.target.as_ref().map(Outcome::from), ..Choice::default() };
+            let choice = Choice {
+                outcome: measured_on.target.as_ref().map(Outcome::from),
+                weight: Some(measured_on.weighted),
+                are_logged: self.rows.are_logged,
+                ..Choice::default()
+            };
             let table = choice.prepare(model, &self.rows.table, &mut reservation, control)?.table;
             let loans = Loans::chosen(model, table, &choice)?;
-            let measuring = Measuring { dataset: &self.rows, outcome: None, needs_outcome: false, memory, control };
+            let measuring =
+                Measuring { dataset: &self.rows, outcome: None, needs_outcome: false, weight: None, memory, control };
             return measuring.measure_in_bands(model, &loans).map(|()| true);
         }
 

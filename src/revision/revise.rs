@@ -43,6 +43,8 @@ pub struct ReviseOptions {
     pub positive: Option<Labels>,
     /// Those that mean repaid.
     pub negative: Option<Labels>,
+    /// `false` leaves the rows of `dataset` unweighted, as in an evaluation.
+    pub weight: Option<bool>,
     /// Free text, shown in the history and the report.
     pub note: Option<String>,
     /// Whether the new version goes live. By default it does not.
@@ -106,11 +108,21 @@ pub fn revise(
 
     if let Some((wanted, dataset)) = options.calibrate.as_ref().zip(datasets.calibration.as_ref()) {
         let wanted = CalibrateOptions { dataset: dataset.id.clone(), ..wanted.clone() };
-        recalibrate(&mut model, calibrate(parent, options.outcome(parent), &dataset.table, &wanted, memory, control)?);
+        recalibrate(
+            &mut model,
+            calibrate(parent, options.outcome(parent), &dataset.table, dataset.are_logged, &wanted, memory, control)?,
+        );
     }
     if let Some(dataset) = &datasets.given {
         let outcome = options.outcome(parent);
-        let measuring = Measuring { dataset, outcome, needs_outcome: options.names_outcome(), memory, control };
+        let measuring = Measuring {
+            dataset,
+            outcome,
+            needs_outcome: options.names_outcome(),
+            weight: options.weight,
+            memory,
+            control,
+        };
         measuring.measure(&mut model, Centres::Keep)?;
     } else if options.needs_rows_of(parent) {
         let is_measured = match &datasets.inherited {

@@ -67,14 +67,13 @@ impl Service {
             };
             let table = Table::map(&file)?;
             let own = contender(&served, &model)?;
-            let pools_small_segments = caller.role < Role::Admin;
             let request = EvaluationRequest {
                 own,
                 against,
                 table: &table,
                 options: &options,
                 copies: &copies,
-                pools_small_segments,
+                are_logged: dataset.outcomes_of.is_some(),
             };
             Ok(Evaluation { dataset_name: dataset.name, ..evaluation::evaluate(&request, &memory, &control)? })
         };

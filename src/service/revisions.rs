@@ -130,7 +130,7 @@ impl Service {
         let dataset = self.dataset(caller, wanted).await?;
         let table = Table::map(&self.store.dataset_file(&dataset.id).await?)?;
         let copies = self.store.copies_of_dataset(&dataset.id).await?;
-        Ok(Dataset { id: dataset.id, name: dataset.name, copies, table })
+        Ok(Dataset { id: dataset.id, name: dataset.name, copies, table, are_logged: dataset.outcomes_of.is_some() })
     }
 
     /// The datasets that a model was measured on.

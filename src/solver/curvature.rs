@@ -4,6 +4,7 @@ use super::kernels;
 use super::matrix::{Cholesky, Symmetric, dot};
 use super::null_space::NullSpace;
 use super::objective::Objective;
+use super::sandwich::Sandwich;
 use crate::base::Result;
 use crate::features::design::Design;
 
@@ -64,11 +65,12 @@ pub fn collinear(objective: &Objective, wanted: impl Fn(usize) -> bool) -> Resul
     NullSpace::of(&kernels::gram(objective.design, objective.control)?, &free, objective.control)
 }
 
-/// The inverse Hessian of W·J at the optimum.
+/// Of θ at the optimum: the inverse Hessian of W·J, or the sandwich for rows that are not independent.
 pub struct Covariance {
     pub(super) factor: Cholesky,
     pub(super) null: NullSpace,
     pub(super) total_weight: f64,
+    pub(super) sandwich: Option<Sandwich>,
 }
 
 impl Covariance {
@@ -82,15 +84,27 @@ impl Covariance {
 
     /// By term; `None` where the data do not determine it.
     pub fn std_errors(&self) -> Vec<Option<f64>> {
-        let std_error = |(term, variance): (usize, f64)| {
-            (self.is_sound() && !self.is_collinear(term)).then(|| (variance / self.total_weight).sqrt())
+        let variances = match &self.sandwich {
+            Some(sandwich) => sandwich.variances.clone(),
+            None => self.factor.inverse().diagonal().into_iter().map(|entry| entry / self.total_weight).collect(),
         };
-        self.factor.inverse().diagonal().into_iter().enumerate().map(std_error).collect()
+        let std_error =
+            |(term, variance): (usize, f64)| (self.is_sound() && !self.is_collinear(term)).then(|| variance.sqrt());
+        variances.into_iter().enumerate().map(std_error).collect()
     }
 
     /// Of the combination `weights` of θ.
     pub fn std_error(&self, weights: &[f64]) -> Option<f64> {
-        (self.is_sound() && self.null.determines(weights))
-            .then(|| (dot(weights, &self.factor.solve(weights)) / self.total_weight).sqrt())
+        let solved = self.factor.solve(weights);
+        let variance = match &self.sandwich {
+            Some(sandwich) => sandwich.variance_along(&solved),
+            None => dot(weights, &solved) / self.total_weight,
+        };
+        (self.is_sound() && self.null.determines(weights)).then(|| variance.sqrt())
+    }
+
+    /// The mean ratio of the sandwich to the inverse Hessian, where there is one.
+    pub fn design_effect(&self) -> Option<f64> {
+        self.sandwich.as_ref().map(|sandwich| sandwich.design_effect)
     }
 }

@@ -15,6 +15,7 @@ mod matrix;
 mod null_space;
 mod objective;
 mod sample;
+pub mod sandwich;
 mod separation;
 mod step;
 #[cfg(test)]
@@ -97,7 +98,7 @@ pub fn working_memory(design: &Design) -> u64 {
 pub fn solve(design: &Design, settings: &Settings, control: &Control) -> Result<Outcome> {
     let mut objective = Objective::new(design, settings, control);
     // Variables that separate the classes get this ridge, so that there is an optimum.
-    let rescue_ridge = 1.0 / design.rows.total().max(design.rows.count() as f64);
+    let rescue_ridge = 1.0 / design.rows.loans();
     let unpenalised = settings.l2.unwrap_or(0.0) == 0.0 && settings.l1 == 0.0;
     let mut separating = if unpenalised { separation::alone(&objective) } else { Vec::new() };
 

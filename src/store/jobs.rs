@@ -6,9 +6,9 @@ use utoipa::ToSchema;
 use super::database::{FromRow, Row, args};
 use super::{Page, Scope, Store, new_id, timestamp};
 use crate::base::{Code, Error, Progress, Result, fail, quoted};
-use crate::model::Warning;
+use crate::model::{Verdict, Warning};
 
-const COLUMNS: &str = "id, state, model, dataset, version, promoted, held_back, progress, warnings, error, \
+const COLUMNS: &str = "id, state, model, dataset, version, promoted, held_back, progress, warnings, verdict, error, \
     created_at, started_at, finished_at";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -33,12 +33,14 @@ pub struct Job {
     pub version: Option<i64>,
     /// Whether that version went live.
     pub promoted: bool,
-    /// Why the version is not safe to go live, if it has a leak or did not converge and was not promoted.
+    /// Why the version is not safe to go live, if its verdict is `fail` and it was not promoted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_back: Option<String>,
     pub progress: Option<Progress>,
     /// The model's.
     pub warnings: Vec<Warning>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
     /// Why it failed.
     pub error: Option<Error>,
     /// RFC 3339.
@@ -65,6 +67,7 @@ impl FromRow for Job {
             held_back: row.get("held_back")?,
             progress: row.json("progress")?,
             warnings: row.json::<Option<_>>("warnings")?.unwrap_or_default(),
+            verdict: row.json("verdict")?,
             error: row.json("error")?,
             created_at: timestamp(row.get("created_at")?),
             started_at: row.get::<Option<i64>>("started_at")?.map(timestamp),

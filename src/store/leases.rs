@@ -88,18 +88,20 @@ impl Store {
         let progress =
             to_json(&model.origin.fit.as_ref().map(|fit| Progress { iteration: fit.iterations, loss: fit.loss }))?;
         let warnings = to_json(&model.warnings)?;
+        let verdict = to_json(&model.measurements.verdict)?;
         let how = Adding { promotion, author: lease.actor.as_deref().into(), ..Adding::new(Action::Fit) };
         let new = NewVersion::new(&lease.model, model, how)?;
 
         let (mut tx, breaks) = self.begin_adding(&new).await?;
         let added = tx.add_version(new, breaks).await?;
         let end = update_if_held(
-            "state = 'succeeded', version = $3, promoted = $4, held_back = $5, progress = $6, warnings = $7, \
+            "state = 'succeeded', version = $3, promoted = $4, held_back = $5, progress = $6, warnings = $7, verdict = $8, \
              finished_at = {now}",
         );
         let promoted = i64::from(added.promoted);
+        let held_back = added.held_back.as_deref();
         let values =
-            args![&lease.job, &lease.token, added.version, promoted, added.held_back.as_deref(), &progress, &warnings];
+            args![&lease.job, &lease.token, added.version, promoted, held_back, &progress, &warnings, &verdict];
         if !tx.any(&end, values).await? {
             return Ok(None);
         }

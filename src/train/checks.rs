@@ -28,6 +28,10 @@ pub fn check(options: &FitOptions) -> Result<()> {
         options.learning_rate.is_none() || matches!(options.solver, None | Some(Solver::Auto | Solver::Gd)),
         "learning_rate is for the solver gd only; leave one of them out",
     )?;
+    require(
+        options.weight_kind.is_none() || options.weight.is_some(),
+        "weight_kind needs weight, which names the column",
+    )?;
     require(options.max_features != Some(0), "max_features must be at least 1")?;
     require(options.max_iterations != Some(0), "max_iterations must be at least 1")?;
     require(

@@ -24,10 +24,11 @@ pub enum Test {
     Folds { count: usize, seed: u64 },
 }
 
-/// `validation_table` is that of `validation.dataset`.
+/// `group` is the column of the loans' groups, and `validation_table` is that of `validation.dataset`.
 pub fn divide(
     options: &FitOptions,
     loans: Loans,
+    group: Option<&str>,
     validation_table: Option<&Table>,
     control: &Control,
 ) -> Result<Division> {
@@ -37,11 +38,12 @@ pub fn divide(
             (loans, Some(Test::Folds { count: *count as usize, seed: seed.unwrap_or(0) }))
         }
         (Some(Validation { dataset: Some(_), .. }), Some(table)) => {
-            let test = Loans::new(
+            let mut test = Loans::new(
                 table.clone(),
                 loans.target.as_ref().map(Outcome::from).as_ref(),
                 options.weight.as_deref(),
             )?;
+            test.describe_like(loans.labelled.weight_kind(), group, options.is_ungrouped())?;
             (loans, Some(Test::Loans(Box::new(test))))
         }
         (Some(validation), _) => {
@@ -168,6 +170,7 @@ pub fn loans_of_fit(
     };
     let options = FitOptions {
         validation,
+        group: serde_json::from_value(given("group")).unwrap_or_default(),
         weight: origin.weight().map(String::from),
         population_rate: given("population_rate").as_f64(),
         ..FitOptions::default()
@@ -176,15 +179,17 @@ pub fn loans_of_fit(
         outcome: Some(target.into()),
         filter: origin.filter.as_deref(),
         also_reads: options.validation.as_ref().and_then(|validation| validation.column.as_deref()),
-        sampled: None,
+        ..Choice::default()
     };
     let prepared = choice.prepare(model, table, memory, control)?.table;
-    let loans = Loans::new(prepared, choice.outcome.as_ref(), origin.weight())?;
+    let group = origin.group.as_ref().map(|group| &*group.column);
+    let mut loans = Loans::new(prepared, choice.outcome.as_ref(), origin.weight())?;
+    loans.describe(origin.weight_kind.unwrap_or_default(), group.and_then(loans.table.summary().finder()))?;
     let choice = Choice { filter: options.validation_filter(), ..choice };
     let validation_table = validation_table.map(|table| choice.prepare(model, table, memory, control)).transpose()?;
 
     let Division { train, test } =
-        divide(&options, loans, validation_table.as_ref().map(|prepared| &prepared.table), control)?;
+        divide(&options, loans, group, validation_table.as_ref().map(|prepared| &prepared.table), control)?;
     let validation = if let Some(Test::Loans(loans)) = test { Some(*loans) } else { None };
     let were_counted = |loans: &Loans, metrics: Option<&Metrics>| {
         let counts = loans.labelled.counts;

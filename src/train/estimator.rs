@@ -12,7 +12,7 @@ use crate::base::{Code, Control, Result, fail, listed};
 use crate::features::design::Design;
 use crate::features::{Learnt, Request, Role, Rows, TermKey, Variable};
 use crate::model::Model;
-use crate::solver::{Outcome, Settings, Solution, solve, working_memory};
+use crate::solver::{Outcome, Settings, Solution, sandwich, solve, working_memory};
 
 pub struct Estimator<'a> {
     pub plan: &'a Plan<'a>,
@@ -97,8 +97,7 @@ impl<'a> Estimator<'a> {
     pub fn fit(&self, learnt: &Learnt, memory: &mut Memory) -> Result<Fitted> {
         let rows = learnt.rows;
         if self.plan.options.curves.is_some() {
-            let FittedCurves { mut model, solution } = curves::fit(self, learnt, memory, Purpose::Final)?;
-            model.warnings = warnings::of_convergence(&solution);
+            let FittedCurves { model, solution } = curves::fit(self, learnt, memory, Purpose::Final)?;
             return Ok(Fitted { model, solution, start: Start::default() });
         }
         let design = learnt.design()?;
@@ -106,11 +105,24 @@ impl<'a> Estimator<'a> {
         if ridge::is_chosen(self.plan.options) && rows.is_weighted() {
             memory.add(ridge::bytes(self, rows)?)?;
         }
-        let solution = self.solve(&design, self.ridge(learnt)?, Purpose::Final)?;
+        let mut solution = self.solve(&design, self.ridge(learnt)?, Purpose::Final)?;
+        if !rows.are_independent() {
+            self.add_sandwich(&mut solution, &design, memory)?;
+        }
         let mut model = assemble::model(self.plan, learnt, &design, &solution);
         model.warnings = warnings::of_solution(learnt, &design, &solution);
         let start = Start::new(&design, &solution);
         Ok(Fitted { model, solution, start })
+    }
+
+    /// More memory only saves passes, so the least will do where it is short.
+    fn add_sandwich(&self, solution: &mut Solution, design: &Design, memory: &mut Memory) -> Result<()> {
+        const LEAST_BYTES: u64 = 8 << 20;
+        const MOST_BYTES: u64 = 512 << 20;
+        let wanted = sandwich::gradient_bytes(design).min(MOST_BYTES);
+        memory.add(wanted.min(LEAST_BYTES))?;
+        let spare = memory.spare(wanted);
+        sandwich::add_to(solution, design, if spare.is_some() { wanted } else { LEAST_BYTES }, self.control)
     }
 
     /// A model that will only score the rest of the rows.

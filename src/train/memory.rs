@@ -3,6 +3,8 @@
 use super::{Plan, ridge, selection};
 use crate::base::{Budget, Control, Reservation, Result};
 use crate::evaluation::BLOCKS_AT_ONCE;
+use crate::features::Groups;
+use crate::model::WeightKind;
 use crate::table::{BLOCK_ROWS, Table};
 
 pub struct Memory<'a> {
@@ -29,6 +31,16 @@ impl<'a> Memory<'a> {
         let in_passing = 8 * rows.min((BLOCKS_AT_ONCE * BLOCK_ROWS) as u64);
         let choice = if plan.options.max_features.is_some() { selection::bytes(plan.features.len(), rows) } else { 0 };
         self.add(bytes_per_row(plan, table) * rows + in_passing + choice)
+    }
+
+    /// Waits for what rows that are not independent need: their groups, and their scores or residuals held whole.
+    pub fn add_description(&mut self, table: &Table, has_groups: bool, weight_kind: WeightKind) -> Result<()> {
+        let bytes = match (has_groups, weight_kind) {
+            (true, _) => Groups::BYTES_PER_ROW,
+            (false, WeightKind::Sample) => size_of::<f64>() as u64 + 1,
+            (false, WeightKind::Count) => 0,
+        };
+        self.add(bytes * table.summary().rows)
     }
 
     /// Takes `bytes` more if they are free now.

@@ -7,6 +7,7 @@ mod columns;
 mod correlation;
 mod curves;
 mod derivation;
+mod description;
 mod division;
 mod estimator;
 mod feature_options;
@@ -31,11 +32,12 @@ use rayon::prelude::*;
 use crate::base::{Budget, Control, Result, fail};
 use crate::evaluation::Loans;
 use crate::features::{Classes, PlaceholderSearch, Rows, Variable};
-use crate::model::{Fit, Model, Origin, Target};
+use crate::model::{Fit, Group, Model, Origin, Target};
 use crate::scoring::Scorer;
 use crate::solver::Solution;
 use crate::table::Table;
 use derivation::Derivation;
+use description::Description;
 use division::Division;
 use estimator::{Estimator, Fitted};
 use memory::Memory;
@@ -54,14 +56,20 @@ pub fn fit(
     let derivation = Derivation::new(table, validation, options, &mut memory, control)?;
     let table = &derivation.training;
     let validation = derivation.validation.as_ref();
-    let plan = Plan::new(table.summary(), validation.map(Table::summary), options)?;
+    let mut plan = Plan::new(table.summary(), validation.map(Table::summary), options)?;
     memory.add_rows(&plan, table, validation)?;
 
     let mut loans = read_outcomes(&plan, table)?;
     let rows_skipped = table.summary().rows - loans.labelled.count();
+    let Description { keys, group, weight_kind } = Description::new(&plan, table, &loans.labelled);
+    if plan.features.iter().any(|feature| keys.contains(&feature.column)) {
+        plan = Plan::without_keys(table.summary(), validation.map(Table::summary), options, &keys)?;
+    }
+    memory.add_description(table, group.is_some(), weight_kind)?;
+    loans.describe(weight_kind, group)?;
+    let group = group.map(|column| table.summary().columns[column].name.clone());
     let mut variables = read_variables(&plan, table)?;
-    loans.labelled.are_counts = split::is_summary(&loans.labelled, &variables);
-    let Division { train, test } = division::divide(options, loans, validation, control)?;
+    let Division { train, test } = division::divide(options, loans, group.as_deref(), validation, control)?;
     find_placeholders(&plan, &mut variables, &train.labelled, control)?;
 
     let estimator = Estimator::new(&plan, &variables, control);
@@ -70,7 +78,7 @@ pub fn fit(
         rayon::join(|| estimator.fit(&learnt, &mut memory), || Survey::new(&learnt, &train, &estimator));
     let Fitted { mut model, solution, start } = fitted?;
 
-    review::review(&mut model, survey?, &train, &learnt, &estimator, &derivation)?;
+    review::review(&mut model, &solution, survey?, &train, &learnt, &estimator, &derivation)?;
     derivation.add_to(&mut model, options);
     if let Some(test) = test {
         validation::validate(&mut model, &test, &train, &estimator, &start, &mut memory)?;
@@ -81,6 +89,10 @@ pub fn fit(
         dataset_name: options.dataset_name.clone(),
         target: train.target.clone(),
         options: options.given(),
+        group: group
+            .zip(train.labelled.groups())
+            .map(|(column, groups)| Group { column, groups: groups.count_in(&train.labelled) }),
+        weight_kind: plan.weight.map(|_| weight_kind),
         fit: Some(describe_fit(*solution, &train.labelled, rows_skipped)),
         ..model.origin
     };

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::curves::options::Curves;
 use crate::features::binning::{MissingBin, Trend};
-use crate::model::{Derived, Grade, Points, Unseen};
+use crate::model::{Derived, Grade, Points, Unseen, WeightKind};
 use crate::solver::Solver;
 
 /// The options of a fit. Only `dataset` and `target` are required.
@@ -42,8 +42,12 @@ pub struct FitOptions {
     pub categorical: Option<Vec<String>>,
     /// By feature, the level that others are compared with. By default the most frequent.
     pub reference: Option<BTreeMap<String, Label>>,
-    /// A column of frequency weights.
+    /// A column of weights.
     pub weight: Option<String>,
+    /// `count` if a row is that many loans, or `sample` if it is one loan. By default only a summary table has counts.
+    pub weight_kind: Option<WeightKind>,
+    /// The column whose rows belong together, such as a customer's id. By default it is looked for, and `false` stops that.
+    pub group: Option<Grouping>,
     /// The ridge strength, or `cv` to choose it by cross-validation. By default the fit is maximum likelihood.
     pub l2: Option<Ridge>,
     /// The lasso strength. Unused terms become exactly 0.
@@ -80,7 +84,7 @@ pub struct FitOptions {
     pub cutoff: Option<f64>,
     /// Free text, shown in the history and the report.
     pub note: Option<String>,
-    /// Whether the new version goes live. By default a model's first fit does, if it converged and shows no leak.
+    /// Whether the new version goes live. By default a model's first fit does, unless its verdict is `fail`.
     pub promote: Option<bool>,
     /// With `promote`: it goes live even if it needs an input that the live version does not, or lacks one of its outputs.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -91,6 +95,10 @@ impl FitOptions {
     pub(super) fn derived(&self) -> Vec<Derived> {
         let fields = self.derive.iter().flatten();
         fields.map(|(name, expression)| Derived { name: name.clone(), expression: expression.clone() }).collect()
+    }
+
+    pub(super) fn is_ungrouped(&self) -> bool {
+        self.group == Some(Grouping::Sought(false))
     }
 
     pub(super) fn validation_filter(&self) -> Option<&str> {
@@ -126,6 +134,13 @@ impl FitOptions {
         prune(&mut options);
         options
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema, Deserialize)]
+#[serde(untagged, expecting = "expected a column's name or false")]
+pub enum Grouping {
+    Sought(bool),
+    Column(String),
 }
 
 /// A value of a column.

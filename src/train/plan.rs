@@ -6,10 +6,10 @@ use foldhash::HashSet;
 
 use super::columns::Columns;
 use super::feature_options::Features;
-use super::options::{FitOptions, Labels, Placeholders};
+use super::options::{FitOptions, Grouping, Labels, Placeholders};
 use super::{checks, curves, division, feature_options};
 use crate::base::{Code, Error, Result, fail, listed, quoted};
-use crate::cell::{number, trim};
+use crate::cell::{fold, number, trim};
 use crate::derive::{outcome_columns, raw_columns};
 use crate::features::{ByClass, Classes, Request, Rows, Totals};
 use crate::model::{DropReason, Dropped, Sampling};
@@ -23,6 +23,8 @@ pub struct Plan<'a> {
     pub options: &'a FitOptions,
     pub target: usize,
     pub weight: Option<usize>,
+    /// The column that `group` names.
+    pub group: Option<usize>,
     /// The column by which later rows are kept for validation.
     pub cut: Option<usize>,
     pub features: Vec<Chosen>,
@@ -59,23 +61,49 @@ impl Chosen {
 impl<'a> Plan<'a> {
     /// `validation` is the validation dataset's summary.
     pub fn new(summary: &Summary, validation: Option<&Summary>, options: &'a FitOptions) -> Result<Self> {
+        Self::without_keys(summary, validation, options, &[])
+    }
+
+    /// `keys` are columns that the rows have shown to be keys, which are no features by default.
+    pub fn without_keys(
+        summary: &Summary,
+        validation: Option<&Summary>,
+        options: &'a FitOptions,
+        keys: &[usize],
+    ) -> Result<Self> {
         checks::check(options)?;
         let columns = Columns::new(summary);
         let target = columns.named("target", &options.target)?;
         let weight = find_weight(options, &columns, target)?;
+        let group = match &options.group {
+            Some(Grouping::Column(name)) => Some(columns.named("group", name)?),
+            _ => None,
+        };
+        if group.is_some_and(|group| group == target || Some(group) == weight) {
+            fail!(InvalidColumn, "group must be a column other than the target and the weight");
+        }
         let cut = find_cut(options, &columns)?;
-        let mut plan =
-            Self { options, target, weight, cut, features: Vec::new(), dropped: Vec::new(), pairs: Pairs::UpTo(0) };
+        let mut plan = Self {
+            options,
+            target,
+            weight,
+            group,
+            cut,
+            features: Vec::new(),
+            dropped: Vec::new(),
+            pairs: Pairs::UpTo(0),
+        };
         // Under a filter, it is not yet known which labels remain.
         if let (Some(labels), None) = (&summary.columns[target].values, &options.filter) {
             plan.classes(summary, labels)?;
         }
-        plan.choose_features(&columns)?;
+        plan.choose_features(&columns, keys)?;
         let mut features = Features::new(&columns, &mut plan.features);
         feature_options::apply(options, &mut features)?;
         if let Some(curves) = &options.curves {
             plan.pairs = curves::options::apply(curves, &mut features)?;
         }
+        plan.check_trends(summary)?;
         if let Some(most) = options.max_features.filter(|most| *most < plan.required_features().len()) {
             fail!(InvalidOptions, "max_features: keep and pairs name more than {most} features; raise it");
         }
@@ -124,7 +152,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn choose_features(&mut self, columns: &Columns) -> Result<()> {
+    fn choose_features(&mut self, columns: &Columns, keys: &[usize]) -> Result<()> {
         let summary = columns.summary;
         let named: Vec<_> = columns.all_named("features", &self.options.features)?;
         let mut unavailable: HashSet<_> = columns.all_named("exclude", &self.options.exclude)?;
@@ -168,6 +196,8 @@ impl<'a> Plan<'a> {
                 Some(DropReason::Validation)
             } else if column.missing == summary.rows {
                 Some(DropReason::Empty)
+            } else if by_default && !as_levels && (keys.contains(&at) || self.group == Some(at)) {
+                Some(DropReason::Identifier)
             } else if by_default && !as_levels {
                 reason_to_leave_out(column)
             } else {
@@ -183,6 +213,30 @@ impl<'a> Plan<'a> {
         }
         if self.features.is_empty() {
             return Err(no_features(&self.dropped));
+        }
+        Ok(())
+    }
+
+    /// A trend is a promise about a raw field, which no other feature may then read.
+    fn check_trends(&self, summary: &Summary) -> Result<()> {
+        let derived = self.options.derived();
+        let name = |feature: &Chosen| &summary.columns[feature.column].name;
+        let has_trend = |feature: &&Chosen| match &feature.request.binning {
+            Some(binning) => binning.trend.is_some(),
+            None => self.options.curves.is_some() && feature.sign != 0.0,
+        };
+        for bounded in self.features.iter().filter(has_trend) {
+            let reads_it = |other: &&Chosen| {
+                other.column != bounded.column
+                    && raw_columns(name(other), &derived).iter().any(|raw| fold(raw) == fold(name(bounded)))
+            };
+            if let Some(other) = self.features.iter().find(reads_it) {
+                let [raw, other] = [name(bounded), name(other)].map(|name| quoted(name));
+                fail!(
+                    InvalidOptions,
+                    "trend: the derived feature {other} reads {raw}, and could undo its trend; leave out the trend or one of the two"
+                );
+            }
         }
         Ok(())
     }

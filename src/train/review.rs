@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use super::derivation::Derivation;
 use super::estimator::Estimator;
-use super::warnings::{self, Suspects, Trained};
+use super::warnings::{self, Findings, Suspects, Trained};
 use super::{baseline, correlation};
 use crate::base::Result;
 use crate::evaluation::baseline::score_edges;
@@ -14,6 +14,7 @@ use crate::features::binning::Evidence;
 use crate::features::{Learnt, Rows, Sample};
 use crate::model::{Baseline, FitMetrics, Model, RatedRows};
 use crate::scoring::{BAND_ROWS, Gather, Scorer};
+use crate::solver::Solution;
 
 /// What the review can know of the training rows without a model. It is made while the solver runs.
 pub struct Survey<'a> {
@@ -40,6 +41,7 @@ impl<'a> Survey<'a> {
 
 pub fn review(
     model: &mut Model,
+    solution: &Solution,
     survey: Survey,
     loans: &Loans,
     learnt: &Learnt,
@@ -52,9 +54,9 @@ pub fn review(
 
     let mut decile_log_odds = Vec::new();
     let mut sample_log_odds = Vec::new();
-    let take = |first_block, scores: Vec<Vec<f64>>| {
-        pick(&decile_rows, first_block, &scores, &mut decile_log_odds);
-        pick(&sample.places, first_block, &scores, &mut sample_log_odds);
+    let take = |first_block, scores: &Vec<Vec<f64>>| {
+        pick(&decile_rows, first_block, scores, &mut decile_log_odds);
+        pick(&sample.places, first_block, scores, &mut sample_log_odds);
     };
     let measured = measure(&scorer, loans, &population, Gather::Training, take, estimator.control)?;
 
@@ -70,15 +72,18 @@ pub fn review(
     measurements.baseline = Some(bands);
     measurements.metrics = Some(FitMetrics { training: measured.metrics(), ..FitMetrics::default() });
     measurements.rates = Some(measured.rates(RatedRows::Training, &model.policy));
+    let undecided = loans.undecided.as_ref().zip(measured.ranking.auc_of_undecided());
     drop(measured);
 
     let inputs = derivation.inputs_of(&model.predictor);
-    let trained = Trained { model, inputs, scorer: &scorer, learnt, sample, sample_log_odds };
-    let (warnings, correlations) = rayon::join(
-        || warnings::all(estimator.plan, &trained, &suspects),
+    let trained = Trained { model, inputs, scorer: &scorer, learnt, solution, sample, sample_log_odds, undecided };
+    let (findings, correlations) = rayon::join(
+        || warnings::all(estimator, &trained, &suspects),
         || correlation::between_features(trained.model, learnt, &population, &decile_rows),
     );
+    let Findings { warnings, checks } = findings?;
     model.warnings = warnings;
+    model.measurements.verdict.checks = checks;
     model.measurements.correlations = correlations;
     Ok(())
 }

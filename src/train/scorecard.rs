@@ -8,7 +8,7 @@ use crate::base::{Control, Result};
 use crate::features::binning::{Binned, Evidence, Run};
 use crate::features::design::{Dense, Design};
 use crate::features::{BAD, Encoding, Learnt, Role, Sample, TermKey};
-use crate::model::DropReason;
+use crate::model::{DropReason, FEWEST_ROWS_TO_CHECK};
 use crate::scoring::sigmoid;
 use crate::solver::{Outcome, Settings, solve};
 use crate::table::packed::Codes;
@@ -17,6 +17,8 @@ use crate::table::packed::Codes;
 /// feature costs a small table some accuracy and a large one none.
 const FALSE_DISCOVERIES: f64 = 60.0;
 const MOST_FALSE_DISCOVERIES: f64 = 0.5;
+/// A card has no more than one feature for this much information. With fewer defaults, noise looks as strong as risk.
+const INFORMATION_PER_FEATURE: f64 = 5.0;
 
 /// The second cut reads at most this many rows of each class, and about this many cells in all.
 const SAMPLE_ROWS: usize = 16_384;
@@ -32,6 +34,11 @@ pub fn finish_bins(plan: &Plan, learnt: &mut Learnt, control: &Control) -> Resul
     if binned(learnt).count() > 1 {
         cut_given_the_others(plan, learnt, control)?;
         leave_out_weak(plan, learnt);
+        if let [(only, _)] = binned(learnt).collect::<Vec<_>>()[..]
+            && let Encoding::Binned(binned) = &mut learnt.encodings[only]
+        {
+            binned.cut_alone();
+        }
     }
     for (encoding, variable) in learnt.encodings.iter_mut().zip(learnt.variables) {
         if let Encoding::Binned(binned) = encoding {
@@ -75,9 +82,13 @@ pub fn leave_out_noise(plan: &Plan, learnt: &mut Learnt) {
         let tested = binned(learnt).filter(|(at, _)| !plan.features[*at].is_kept && !has_given_bins(plan, *at));
         let mut p_values: Vec<_> = tested.map(|(at, binned)| (at, binned.p_value())).collect();
         p_values.sort_by(|(_, a), (_, b)| a.total_cmp(b));
-        let rate = (FALSE_DISCOVERIES / Evidence::new(learnt.rows).information()).min(MOST_FALSE_DISCOVERIES);
+        let information = Evidence::new(learnt.rows).information();
+        let rate = (FALSE_DISCOVERIES / information).min(MOST_FALSE_DISCOVERIES);
         let passes = |count: &usize| p_values[count - 1].1 <= rate * *count as f64 / p_values.len() as f64;
-        let discoveries = (1..=p_values.len()).rfind(passes).unwrap_or(0);
+        let mut discoveries = (1..=p_values.len()).rfind(passes).unwrap_or(0);
+        if learnt.rows.loans() >= FEWEST_ROWS_TO_CHECK {
+            discoveries = discoveries.min((information / INFORMATION_PER_FEATURE).ceil() as usize);
+        }
         for (at, _) in &p_values[discoveries..] {
             learnt.encodings[*at] = Encoding::Unused(DropReason::LowInformationValue);
         }
@@ -93,7 +104,6 @@ pub fn shrinkage(plan: &Plan, learnt: &Learnt) -> Vec<f64> {
     if plan.options.l2.is_some() || plan.options.l1.is_some() || binned(learnt).count() < 2 {
         return Vec::new();
     }
-    let loans = learnt.rows.loans();
     // Copies of a column have the same information value. A ridge would hide from the solver that they are collinear.
     let has_copy =
         |at: usize, iv: f64| binned(learnt).any(|(other, binned)| other != at && (binned.iv - iv).abs() <= 1e-12 * iv);
@@ -102,6 +112,7 @@ pub fn shrinkage(plan: &Plan, learnt: &Learnt) -> Vec<f64> {
         if has_given_bins(plan, at) || has_copy(at, binned.iv) {
             0.0
         } else {
+            let loans = learnt.rows.total() / binned.evidence().row;
             OPTIMISM * binned.freedom() as f64 / (loans * binned.scale.powi(2))
         }
     };
@@ -140,9 +151,7 @@ fn cut_given_the_others(plan: &Plan, learnt: &mut Learnt, control: &Control) -> 
     let theta = fit_sample(&sample, &columns, shrinkage(plan, learnt), control)?;
     let derivatives = row_derivatives(&sample, &columns, &theta);
 
-    let evidence = Evidence::new(learnt.rows);
-    let sampled = sample.counted.map(|weight| weight / evidence.row);
-    let weight_alone = EVEN_INFORMATION / (sampled.goods * sampled.rate());
+    let is_cautious = learnt.rows.loans() >= FEWEST_ROWS_TO_CHECK;
     let mut work = Vec::new();
     let mut slopes = columns.iter().zip(&theta[1..]).peekable();
     for (at, encoding) in learnt.encodings.iter_mut().enumerate() {
@@ -155,7 +164,10 @@ fn cut_given_the_others(plan: &Plan, learnt: &mut Learnt, control: &Control) -> 
     work.into_par_iter().try_for_each(|(binned, column, slope)| {
         let gain = Gain::new(binned, column, slope, &derivatives);
         let must_vary = plan.features[column.variable].is_kept || min_iv(plan).is_some();
-        binned.recut(must_vary, |run| {
+        let evidence = binned.evidence();
+        let sampled = sample.counted.map(|weight| weight / evidence.row);
+        let weight_alone = EVEN_INFORMATION / (sampled.goods * sampled.rate());
+        binned.recut(must_vary, is_cautious, |run| {
             (gain.of(run) / evidence.row + weight_alone * evidence.gain(run.totals)) / (1.0 + weight_alone)
         });
         control.check()

@@ -107,7 +107,7 @@ impl Outcomes {
         let rows = learnt.rows;
         let sample = Sample::by_class(rows, rows_per_class);
         let share = |(weight, outcome): (&f64, &u8)| weight / rows.totals.of(*outcome) / 2.0;
-        let ByClass { goods, bads } = sample.counted.map(|weight| weight / rows.row_weight());
+        let ByClass { goods, bads } = sample.counted.map(|weight| weight / rows.evidence_weight());
         Self {
             values: sample.outcomes.iter().map(|outcome| if *outcome == BAD { 1.0 } else { -1.0 }).collect(),
             weights: sample.weights.iter().zip(&sample.outcomes).map(share).collect(),

@@ -1,13 +1,10 @@
 //! Splits rows at random into those to train on and those to test on.
 
-use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
 use crate::base::{Control, Random, Result};
-use crate::features::{ByClass, Rows, SKIP, Variable};
-
-/// A summary with more rows than this has so few loans in each that whole rows will do.
-const LONGEST_SUMMARY: u64 = 1_000_000;
+use crate::features::{BAD, GOOD, Groups, Rows, SKIP};
+use crate::model::WeightKind;
 
 pub struct Split {
     pub train: Rows,
@@ -57,7 +54,9 @@ impl Unassigned {
 
 impl<'a> Folds<'a> {
     pub fn new(rows: &'a Rows, shares: Vec<f64>, seed: u64, control: &Control) -> Result<Self> {
-        let assignment = if rows.are_counts {
+        let assignment = if let Some(groups) = rows.groups() {
+            Assignment::WholeRows(assign_groups(rows, groups, &shares, seed))
+        } else if rows.is_weighted() && rows.weight_kind() == WeightKind::Count {
             Assignment::Loans(prepare_loans(rows, &shares, seed, control)?)
         } else {
             Assignment::WholeRows(assign_rows(rows, &shares, seed))
@@ -121,6 +120,19 @@ fn assign_rows(rows: &Rows, shares: &[f64], seed: u64) -> Vec<Vec<u8>> {
     rows.outcomes.iter().map(|outcomes| outcomes.iter().map(&mut draw).collect()).collect()
 }
 
+/// Keeps each group whole. Each fold gets its exact share of the groups with a default, and of those without.
+fn assign_groups(rows: &Rows, groups: &Groups, shares: &[f64], seed: u64) -> Vec<Vec<u8>> {
+    let mut worst = vec![SKIP; groups.count];
+    for (ids, outcomes) in groups.ids.iter().zip(&rows.outcomes) {
+        for (id, outcome) in ids.iter().zip(outcomes).filter(|(_, outcome)| **outcome != SKIP) {
+            let so_far = &mut worst[*id as usize];
+            *so_far = if *so_far == BAD || *outcome == BAD { BAD } else { GOOD };
+        }
+    }
+    let folds = assign_rows(&Rows::new(vec![worst], None), shares, seed).concat();
+    groups.ids.iter().map(|ids| ids.iter().map(|id| folds[*id as usize]).collect()).collect()
+}
+
 /// How many of `count` rows each fold gets.
 fn places(count: usize, shares: &[f64]) -> Vec<usize> {
     let mut starts = Vec::new();
@@ -175,61 +187,13 @@ fn split_loans(rows: &Rows, unassigned: &mut [Vec<Unassigned>], shares: &[f64], 
 
 fn with_weights(rows: &Rows, weights: Vec<Vec<f64>>) -> Rows {
     let outcomes = rows.filter(|block, row| weights[block][row] > 0.0).outcomes;
-    let mut part = Rows::new(outcomes, Some(Arc::new(weights)));
-    part.are_counts = true;
-    part
-}
-
-/// Whether rows stand for two loans or more on average.
-pub fn has_heavy_weights(rows: &Rows) -> bool {
-    rows.total() >= 2.0 * rows.count() as f64
-}
-
-/// Whether the weights are heavy, and most bads have a good row with the very same features.
-pub fn is_summary(rows: &Rows, variables: &[Variable]) -> bool {
-    if !has_heavy_weights(rows) || rows.count() > LONGEST_SUMMARY {
-        return false;
-    }
-    let mut alike = foldhash::HashMap::<u64, ByClass<u32>>::default();
-    for (block, outcomes) in rows.outcomes.iter().enumerate() {
-        for (hash, outcome) in hash_rows(variables, block, outcomes.len()).into_iter().zip(outcomes) {
-            if *outcome != SKIP {
-                *alike.entry(hash).or_default().of_mut(*outcome) += 1;
-            }
-        }
-    }
-    let matched_bads: u64 = alike.values().filter(|rows| rows.goods > 0).map(|rows| u64::from(rows.bads)).sum();
-    2 * matched_bads > rows.counts.bads
-}
-
-/// A hash of each row's features.
-fn hash_rows(variables: &[Variable], block: usize, rows: usize) -> Vec<u64> {
-    fn mix(hash: &mut u64, value: impl Hash) {
-        *hash = foldhash::quality::FixedState::default().hash_one((*hash, value));
-    }
-    let mut hashes = vec![0; rows];
-    let mut values = Vec::new();
-    for variable in variables {
-        if let Some(categories) = &variable.categories {
-            let codes = categories.codes(block);
-            for (row, hash) in hashes.iter_mut().enumerate() {
-                mix(hash, codes.get(row));
-            }
-        } else {
-            variable.numbers(block).decode(&mut values);
-            for (hash, value) in hashes.iter_mut().zip(&values) {
-                // Adding zero turns −0 into 0.
-                mix(hash, (value + 0.0).to_bits());
-            }
-        }
-    }
-    hashes
+    Rows::new(outcomes, Some(Arc::new(weights)))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::features::{BAD, GOOD};
+    use crate::features::ByClass;
 
     #[test]
     fn folds_are_stratified_and_follow_their_seed() {
@@ -242,8 +206,7 @@ mod tests {
 
     #[test]
     fn each_loan_of_a_summary_is_tested_once() {
-        let mut rows = Rows::new(vec![vec![GOOD, BAD]], Some(Arc::new(vec![vec![900.0, 100.0]])));
-        rows.are_counts = true;
+        let rows = Rows::new(vec![vec![GOOD, BAD]], Some(Arc::new(vec![vec![900.0, 100.0]])));
         let splits: Vec<_> = Folds::new(&rows, vec![0.25; 4], 1, &Control::default()).unwrap().collect();
         assert!(splits.iter().all(|split| split.train.totals + split.test.totals == rows.totals));
         assert_eq!(splits.iter().map(|split| split.test.totals).sum::<ByClass<f64>>(), rows.totals);

@@ -6,9 +6,9 @@ use super::memory::Memory;
 use super::split::Split;
 use crate::base::{Result, fail};
 use crate::evaluation::{Loans, Measured, Ranking};
-use crate::features::Rows;
+use crate::features::{Groups, Rows};
 use crate::model::{Metrics, Model, RatedRows};
-use crate::scoring::{Scorer, score_table};
+use crate::scoring::{Scored, Scorer, score_table};
 
 /// What a weighted test row takes. Pooled, it has a score, an outcome and a weight. While it is ranked, it has the
 /// score and weight again, and then a sorted score and a running weight.
@@ -29,9 +29,7 @@ pub fn validate(
             model.measurements.rates = Some(measured.rates(RatedRows::Validation, &model.policy));
             (measured.metrics(), &**loans)
         }
-        Test::Folds { count, seed } => {
-            (Some(cross_validate(estimator, &train.labelled, *count, *seed, start, memory)?), train)
-        }
+        Test::Folds { count, seed } => (Some(cross_validate(estimator, train, *count, *seed, start, memory)?), train),
     };
     let metrics = model.measurements.metrics.get_or_insert_default();
     metrics.validation = validation;
@@ -42,12 +40,13 @@ pub fn validate(
 /// Scores each row with a model that learnt everything, its ridge too, without that row's fold.
 fn cross_validate(
     estimator: &Estimator,
-    rows: &Rows,
+    loans: &Loans,
     count: usize,
     seed: u64,
     start: &Start,
     memory: &mut Memory,
 ) -> Result<Metrics> {
+    let rows = &loans.labelled;
     let folds = estimator.folds(rows, count, seed)?;
     let whole_rows = folds.keeps_rows_whole();
     memory.add(folds.bytes(1) + POOLED_ROW_BYTES * (folds.most_test_rows() - rows.count()))?;
@@ -61,9 +60,14 @@ fn cross_validate(
         pooled.add(&scored.log_odds, &split.test);
         pooled.rows_unseen += scored.rows_unseen;
     }
-    let tested = Rows::new(pooled.outcomes, rows.is_weighted().then(|| pooled.weights.into()));
-    let ranking = Ranking::new(&pooled.log_odds, &tested);
-    let metrics = ranking.metrics(estimator.plan.options.population_rate, pooled.rows_unseen);
+    let mut labelled = Rows::new(pooled.outcomes, rows.is_weighted().then(|| pooled.weights.into()));
+    labelled.describe(
+        rows.weight_kind(),
+        rows.groups().map(|groups| Groups { ids: pooled.groups, count: groups.count }.into()),
+    );
+    let tested = Loans { table: table.clone(), target: None, labelled, undecided: None, sampling: loans.sampling };
+    let scored = Scored { log_odds: pooled.log_odds, rows_unseen: pooled.rows_unseen, ..Scored::default() };
+    let metrics = tested.metrics(&Ranking::new(&scored.log_odds, &tested.labelled), &scored);
     Ok(Metrics { rows: rows.count(), positives: rows.counts.bads, ..metrics })
 }
 
@@ -74,7 +78,7 @@ pub fn require_usable_fold(split: &Split, whole_rows: bool, count: usize, option
     if !split.train.counts.has_both() || !can_test {
         fail!(
             InvalidOptions,
-            "{option}: {count} folds need at least {count} rows of each class; bring more rows, or leave it out"
+            "{option}: {count} folds need at least {count} rows, or groups, of each class; bring more rows, or leave it out"
         );
     }
     Ok(())
@@ -86,6 +90,7 @@ struct Pooled {
     log_odds: Vec<Vec<f64>>,
     outcomes: Vec<Vec<u8>>,
     weights: Vec<Vec<f64>>,
+    groups: Vec<Vec<u32>>,
     rows_unseen: u64,
 }
 
@@ -95,6 +100,9 @@ impl Pooled {
             let tested = test.taking_part(block);
             self.log_odds.push(tested.iter().map(|row| scores[*row]).collect());
             self.outcomes.push(tested.iter().map(|row| outcomes[*row]).collect());
+            if let Some(groups) = test.groups() {
+                self.groups.push(tested.iter().map(|row| groups.ids[block][*row]).collect());
+            }
             if let Some(weights) = test.weights(block) {
                 self.weights.push(tested.iter().map(|row| weights[*row]).collect());
             }

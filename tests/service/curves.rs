@@ -167,22 +167,6 @@ fn one_strong_feature_lends_no_credit_to_many_that_are_noise() {
 }
 
 #[test]
-fn heavy_weights_are_warned_of_unless_the_table_is_a_summary() {
-    let server = Server::start(&[]);
-    let is_warned = |table: String| {
-        let model = server.fit(table, weighted(json!({})));
-        items(&pluck(&model["warnings"], "code")).contains(&json!("heavy_weights"))
-    };
-    let loans = |weight: u32| {
-        let rows = (0..60).map(|x| format!("{x}.5,{weight},{}\n", u8::from(x % 3 == 0)));
-        format!("x,w,default\n{}", rows.collect::<String>())
-    };
-    assert!(is_warned(loans(20)));
-    assert!(!is_warned(loans(1)));
-    assert!(!is_warned(crossed()));
-}
-
-#[test]
 fn under_a_population_rate_contributions_are_measured_from_the_population() {
     let server = Server::start(&[]);
     let table = summary("x", &[("0", 0.25), ("1", 0.75)]);

@@ -13,6 +13,7 @@ mod decision_log;
 mod defaults;
 mod derived;
 mod durability;
+mod evidence;
 mod exchange;
 mod files;
 mod fitting;

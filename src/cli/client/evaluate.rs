@@ -38,6 +38,12 @@ pub struct Evaluate {
     /// For a model with a population rate: whether these rows were sampled as its training rows were. By default their default rate decides.
     #[arg(long, value_name = "true|false")]
     sampled: Option<bool>,
+    /// false leaves the rows unweighted. A model with sampling weights needs that for a file without its column.
+    #[arg(long, value_name = "true|false")]
+    weight: Option<bool>,
+    /// The --by segment to compare the others with. By default the large one that is approved most.
+    #[arg(long, requires = "by", value_name = "SEGMENT")]
+    reference: Option<String>,
     #[command(flatten)]
     data: Data,
     #[command(flatten)]
@@ -64,6 +70,8 @@ impl Evaluate {
             "by": self.by,
             "period": self.period,
             "sampled": self.sampled,
+            "weight": self.weight,
+            "reference": self.reference,
         });
         let answer = api.answer(request.json(&options)).await;
         dataset.discard(api).await;
@@ -96,12 +104,18 @@ fn describe(name: &str, evaluation: &Evaluation) -> Text {
             }
         }
     }
+    if let Some(swaps) = &evaluation.swaps {
+        text.table(&backtests::swaps_table(swaps));
+    }
     if !evaluation.grades.is_empty() {
         text.table(&grades_table(None, &evaluation.grades));
     }
     match &evaluation.by {
         Some(by) => text.table(&backtests::segments_table(by, &evaluation.segments)),
         None => add_whole_book(&mut text, evaluation),
+    }
+    if let Some(reference) = &evaluation.reference {
+        text.line(format!("Ratios, and gaps in log-odds, are against {reference}."));
     }
     for note in &evaluation.notes {
         text.paragraph(format!("Note: {note}"));

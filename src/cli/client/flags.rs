@@ -175,6 +175,9 @@ fn readings(option: &str, texts: &[&str]) -> Vec<Value> {
     if option == "cutoff" && texts == ["null"] {
         return vec![Value::Null];
     }
+    if option == "group" && texts == ["false"] {
+        return vec![false.into()];
+    }
     let mut readings = Vec::new();
     if let [text] = texts {
         match literal(text) {

@@ -1,11 +1,11 @@
-//! A model in a terminal. Warnings come last, where they are seen.
+//! A model in a terminal. The verdict comes last, where it is seen.
 
 use serde_json::Value;
 
 use super::api::{Api, typed};
 use super::terminal::{Text, note, print_json};
 use crate::base::Result;
-use crate::model::{Card, Derived, Fit, Model, Terms, Version, Warning, WarningCode};
+use crate::model::{Card, CheckStatus, Derived, Fit, Model, Terms, Version, Warning, WarningCode};
 use crate::report::coefficients::coefficients_table;
 use crate::report::cutoffs::{own_cutoff, own_grades_table};
 use crate::report::distribution::bins_table;
@@ -15,6 +15,8 @@ use crate::report::performance::{metrics_table, samples};
 use crate::report::table::Table;
 use crate::report::{facts, pairs, verdict};
 use crate::store::LIVE;
+
+const EXCLUDING: &str = " To leave a column out, add --exclude COLUMN.";
 
 pub fn show(api: &Api, document: &Value) -> Result<()> {
     print_version(api, document, summary)
@@ -101,7 +103,7 @@ fn revision_summary(version: &Version) -> Text {
     text
 }
 
-/// The policy, whether the version is live, and the warnings.
+/// The policy, the warnings, the verdict and whether the version is live.
 fn add_ending(text: &mut Text, version: &Version) {
     let model = &version.model;
     if !model.policy.grades.is_empty() {
@@ -116,11 +118,17 @@ fn add_ending(text: &mut Text, version: &Version) {
     for note in &model.measurements.notes {
         text.paragraph(format!("Note: {note}"));
     }
+    for warning in model.other_warnings() {
+        text.paragraph(warning_line(warning));
+    }
     if !version.aliases.iter().any(|alias| alias == LIVE) {
         add_why_not_live(text, version);
     }
-    for warning in &model.warnings {
-        text.paragraph(warning_line(warning));
+    let found = &model.measurements.verdict;
+    text.paragraph(format!("Verdict: {}. {}", found.status, verdict::headline(found)));
+    for check in found.checks.iter().filter(|check| check.status != CheckStatus::Pass) {
+        let hint = if check.name == WarningCode::Leak.to_string() { EXCLUDING } else { "" };
+        text.line(format!("  {} ({}): {}{hint}", verdict::title(check), api_words(&check.status), check.message));
     }
 }
 
@@ -138,7 +146,7 @@ fn headline(version: &Version) -> String {
 pub fn warning_line(warning: &Warning) -> String {
     // The server's message speaks of JSON options.
     let hint = match warning.code {
-        WarningCode::Leak => " To leave a column out, add --exclude COLUMN.",
+        WarningCode::Leak => EXCLUDING,
         WarningCode::NotLinear => " Here that is --curves.",
         _ => "",
     };
@@ -172,6 +180,12 @@ fn add_fit(text: &mut Text, model: &Model, fit: &Fit) {
     }
     if let Some(condition) = &model.origin.filter {
         text.line(format!("Only rows where {condition}"));
+    }
+    if let Some(group) = &model.origin.group {
+        text.line(facts::groups(group));
+    }
+    if let Some((weight, kind)) = model.origin.weight().zip(model.origin.weight_kind) {
+        text.line(format!("Weights: {weight}, of the kind {}", api_name(&kind)));
     }
     if fit.rows_skipped > 0 {
         text.line(format!("Rows skipped: {}", count(fit.rows_skipped as f64)));

@@ -75,7 +75,13 @@ impl Cells {
         }
     }
 
-    pub fn of_levels(variable: &Variable, categories: &Categories, binning: &Binning, rows: &Rows) -> Result<Self> {
+    pub fn of_levels(
+        variable: &Variable,
+        categories: &Categories,
+        binning: &Binning,
+        rows: &Rows,
+        evidence: &Evidence,
+    ) -> Result<Self> {
         let totals = categories.totals(rows);
         let mut free = FreeLevels::new(categories, &totals);
         let mut given = Vec::new();
@@ -99,7 +105,7 @@ impl Cells {
         given.retain(|cell| !cell.totals.is_empty());
         apart.retain(|cell| !cell.totals.is_empty());
         apart.push(Cell { members: Members::Missing, totals: totals[0] });
-        let levels = order_levels(free.into_codes(), &totals, rows);
+        let levels = order_levels(free.into_codes(), &totals, evidence);
         let runs = fine_runs(levels.iter().map(|level| level.totals.sum()), binning);
         let ordered = runs.into_iter().map(|run| merged(&levels[run])).collect();
         let sorted_levels = levels.iter().map(|level| level.totals).collect();
@@ -222,12 +228,12 @@ fn levels_cell(mut codes: Vec<usize>, totals: &[Totals]) -> Cell {
 
 /// Pools the rare levels, and orders all from safe to risky. A thin level's rate is mostly chance, so each rate is first
 /// shrunk towards the mean, by as much as the levels' spread says.
-fn order_levels(mut codes: Vec<usize>, totals: &[Totals], rows: &Rows) -> Vec<Cell> {
+fn order_levels(mut codes: Vec<usize>, totals: &[Totals], all: &Evidence) -> Vec<Cell> {
     let levels: Vec<_> = codes.iter().map(|code| totals[*code]).collect();
-    let evidence = Evidence { totals: levels.iter().copied().sum(), row: rows.row_weight() };
+    let evidence = Evidence { totals: levels.iter().copied().sum(), ..*all };
     let prior_weight = prior_weight(&levels, &evidence);
-    let mut rare_below = (RARE_ROWS * evidence.row).min(COMMON_SHARE * rows.total());
-    let mostly_chance_below = (prior_weight / 2.0).min(COMMON_SHARE * rows.total());
+    let mut rare_below = (RARE_ROWS * evidence.row).min(COMMON_SHARE * all.totals.sum());
+    let mostly_chance_below = (prior_weight / 2.0).min(COMMON_SHARE * all.totals.sum());
     // Where every level is that thin, pooling them would leave nothing to compare.
     if levels.iter().any(|level| level.sum() >= mostly_chance_below) {
         rare_below = rare_below.max(mostly_chance_below);

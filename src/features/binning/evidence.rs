@@ -15,23 +15,38 @@ pub struct Evidence {
     pub totals: Totals,
     /// The weight that counts as one row.
     pub row: f64,
+    /// Whether a few defaults are too few to call a bin safe. In a card of several features, such bins multiply.
+    pub is_cautious: bool,
 }
 
 impl Evidence {
     pub fn new(rows: &Rows) -> Self {
-        Self { totals: rows.totals, row: rows.row_weight() }
+        Self { totals: rows.totals, row: rows.evidence_weight(), is_cautious: false }
     }
 
     /// ln(share of goods / share of bads).
     pub fn woe(&self, bin: Totals) -> f64 {
-        let shares = self.shares(bin);
+        let shares = self.shares(self.with_doubt(bin));
         libm::log(shares.goods / shares.bads)
     }
 
     /// The bin's part of the information value.
     pub fn iv(&self, bin: Totals) -> f64 {
         let shares = self.shares(bin);
-        (shares.goods - shares.bads) * self.woe(bin)
+        (shares.goods - shares.bads) * libm::log(shares.goods / shares.bads)
+    }
+
+    /// A safe bin with too few defaults is taken to have half of those that it lacks, but no more than the overall rate gives.
+    fn with_doubt(&self, bin: Totals) -> Totals {
+        if self.has_enough_defaults(bin) {
+            return bin;
+        }
+        let at_overall_rate = bin.goods * self.totals.bads / self.totals.goods;
+        Totals { bads: bin.bads.midpoint(CLASS_ROWS * self.row).min(at_overall_rate).max(bin.bads), ..bin }
+    }
+
+    pub fn has_enough_defaults(&self, bin: Totals) -> bool {
+        !self.is_cautious || bin.bads >= CLASS_ROWS * self.row * (1.0 - 1e-9)
     }
 
     /// A bin with one class gets one more row, split at the overall rate, so that its weight of evidence is finite.

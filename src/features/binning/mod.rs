@@ -104,24 +104,24 @@ pub struct Binned {
     /// Those that the bins may follow.
     trends: Vec<Trend>,
     missing: MissingBin,
-    is_number: bool,
 }
 
 impl Binned {
     /// The bins that fit the default rate best, without regard to any other variable.
     pub fn new(variable: &Variable, binning: &Binning, rows: &Rows, sample: &Sample) -> Result<Self> {
+        let evidence = Evidence { row: rows.evidence_weight_for(variable), ..Evidence::new(rows) };
+        let is_number = variable.categories.is_none();
         let cells = match &variable.categories {
-            Some(categories) => Cells::of_levels(variable, categories, binning, rows)?,
+            Some(categories) => Cells::of_levels(variable, categories, binning, rows, &evidence)?,
             None => Cells::of_numbers(variable, binning, rows, sample),
         };
-        let evidence = Evidence::new(rows);
         let search = Search {
             evidence,
             max_bins: binning.max_bins,
             min_weight: binning.min_bin_share * rows.total(),
             bin_cost: bin_cost(&evidence),
+            are_ranges: is_number,
         };
-        let is_number = variable.categories.is_none();
         let trends = match binning.trend {
             Some(trend) => vec![trend],
             None if is_number => vec![Trend::Ascending, Trend::Descending],
@@ -138,20 +138,30 @@ impl Binned {
             search,
             trends,
             missing: binning.missing,
-            is_number,
         };
-        binned.cut(|run| evidence.gain(run.totals));
+        binned.cut_alone();
         Ok(binned)
     }
 
     /// Chooses the bins again, by another measure of their gain in log-likelihood.
     /// If that leaves the variable one bin and it `must_vary`, it gets its first bins back.
-    pub fn recut(&mut self, must_vary: bool, gain: impl Fn(&Run) -> f64) {
+    pub fn recut(&mut self, must_vary: bool, is_cautious: bool, gain: impl Fn(&Run) -> f64) {
+        self.search.evidence.is_cautious = is_cautious;
         self.cut(gain);
         if must_vary && !self.varies() {
-            let evidence = self.search.evidence;
-            self.cut(|run| evidence.gain(run.totals));
+            self.cut_alone();
         }
+    }
+
+    /// Chooses the bins as if there were no other feature, and gives each its observed rate.
+    pub fn cut_alone(&mut self) {
+        self.search.evidence.is_cautious = false;
+        let evidence = self.search.evidence;
+        self.cut(|run| evidence.gain(run.totals));
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        self.search.evidence
     }
 
     /// The least and greatest number that is not special.
@@ -176,7 +186,7 @@ impl Binned {
         if rated.len() < 2 || !evidence.totals.has_both() {
             return 1.0;
         }
-        if self.is_number {
+        if self.search.are_ranges {
             let gain: f64 = rated.iter().map(|totals| evidence.gain(*totals)).sum();
             evidence::trend_tail(2.0 * gain, self.cells.ordered.len(), self.rated_apart().count())
         } else {

@@ -42,6 +42,8 @@ pub struct Search {
     pub min_weight: f64,
     /// What each bin must add to the total gain.
     pub bin_cost: f64,
+    /// The cells are ranges of a number, so one with few defaults has neighbours to be merged with.
+    pub are_ranges: bool,
 }
 
 /// A run of cells that could be a bin.
@@ -74,7 +76,8 @@ impl Search {
             for last in first..count {
                 totals += cells[last];
                 let is_large = totals.sum() >= self.min_weight * (1.0 - 1e-9) && self.evidence.is_enough(totals);
-                if is_large || last - first + 1 == count {
+                let is_sure = !self.are_ranges || self.evidence.has_enough_defaults(totals);
+                if is_large && is_sure || last - first + 1 == count {
                     let run = Run { cells: first..last + 1, totals, woe: self.evidence.woe(totals) };
                     table[first * count + last] = RunValue { woe: run.woe, value: gain(&run) - self.bin_cost };
                 }
@@ -271,7 +274,8 @@ mod tests {
                 .collect();
             let totals = cells.iter().copied().sum::<Totals>().map(|total| total + 3.0);
             let search = Search {
-                evidence: Evidence { totals, row: 1.0 },
+                evidence: Evidence { totals, row: 1.0, is_cautious: false },
+                are_ranges: true,
                 max_bins: random.usize(1..7),
                 min_weight: random.u8(0..40).into(),
                 bin_cost: random.f64() / 20.0,

@@ -20,6 +20,8 @@ pub struct Coded<'a> {
     /// `None` for levels, which have codes already.
     pub ruler: Option<Ruler>,
     pub sign: f64,
+    /// The weight that tells as much about this feature as one independent loan.
+    pub evidence_weight: f64,
     /// Each code's share of the rows' weight.
     pub shares: Vec<f64>,
     /// A number's codes by block, unless they are streamed.
@@ -43,12 +45,20 @@ impl BlockCodes<'_> {
 impl<'a> Coded<'a> {
     pub fn levels(variable: &'a Variable<'a>, categories: &Categories, rows: &Rows) -> Self {
         let shares = categories.totals(rows).iter().map(|totals| totals.sum() / rows.total()).collect();
-        Self { variable, ruler: None, sign: 0.0, shares, kept: Vec::new() }
+        Self {
+            variable,
+            ruler: None,
+            sign: 0.0,
+            evidence_weight: rows.evidence_weight_for(variable),
+            shares,
+            kept: Vec::new(),
+        }
     }
 
     pub fn number(
         request: &CurveRequest<'a>,
         mut ruler: Ruler,
+        evidence_weight: f64,
         rows: &Rows,
         storage: Storage,
         control: &Control,
@@ -80,7 +90,7 @@ impl<'a> Coded<'a> {
             }
             shares.push(weight / rows.total());
         }
-        Ok(Self { variable: request.variable, ruler: Some(ruler), sign: request.sign, shares, kept })
+        Ok(Self { variable: request.variable, ruler: Some(ruler), sign: request.sign, evidence_weight, shares, kept })
     }
 
     pub fn codes(&self, block: usize) -> BlockCodes<'_> {

@@ -1,7 +1,7 @@
 //! Where a number's curve may bend.
 
 use super::{CurveRequest, jumps};
-use crate::features::{Distinct, Rows, Sample};
+use crate::features::{Distinct, Sample};
 
 /// The rows that knots are chosen from.
 pub const SAMPLE_ROWS: usize = 16_384;
@@ -36,7 +36,7 @@ pub struct Knots {
     pub jumps: Vec<usize>,
 }
 
-pub fn choose(request: &CurveRequest, rows: &Rows, sample: &Sample, count: usize) -> Knots {
+pub fn choose(request: &CurveRequest, evidence_weight: f64, sample: &Sample, count: usize) -> Knots {
     let distinct = sample.distinct(request.variable, &request.variable.placeholders);
     let mut knots: Vec<_> = if distinct.len() <= count {
         // The sample may have missed the rare values at either end.
@@ -44,7 +44,7 @@ pub fn choose(request: &CurveRequest, rows: &Rows, sample: &Sample, count: usize
     } else {
         spread_over(&distinct, count)
     };
-    let after_jumps = if distinct.len() > count { jumps::find(&distinct, rows.row_weight()) } else { Vec::new() };
+    let after_jumps = if distinct.len() > count { jumps::find(&distinct, evidence_weight) } else { Vec::new() };
     for after in &after_jumps {
         knots.extend([distinct[after - 1].value, distinct[*after].value]);
     }

@@ -79,11 +79,12 @@ impl<'a> CurveDesign<'a> {
         let code = |request: &CurveRequest<'a>| match &request.variable.categories {
             Some(categories) => Ok(Coded::levels(request.variable, categories, rows)),
             None => {
+                let evidence_weight = rows.evidence_weight_for(request.variable);
                 let ruler = Ruler::new(
-                    knots::choose(request, rows, &sample, knot_count),
+                    knots::choose(request, evidence_weight, &sample, knot_count),
                     request.variable.placeholders.clone(),
                 );
-                Coded::number(request, ruler, rows, storage, control)
+                Coded::number(request, ruler, evidence_weight, rows, storage, control)
             }
         };
         let features: Vec<_> = requests.par_iter().map(code).collect::<Result<_>>()?;
@@ -121,6 +122,18 @@ impl<'a> CurveDesign<'a> {
     fn push(&mut self, source: Source, basis::Terms { basis, priors, signs }: basis::Terms) {
         let first = self.terms();
         self.effects.push(Effect { source, basis, terms: first..first + signs.len(), priors, signs });
+    }
+
+    /// The independent loans that the rows are worth for an effect. A pair changes within a group if either feature does.
+    pub fn evidence(&self, source: Source) -> f64 {
+        /// With more than this the ridge would be lost in rounding.
+        const MOST: f64 = 1e9;
+        let weight = |feature: usize| self.features[feature].evidence_weight;
+        let evidence_weight = match source {
+            Source::Feature(feature) => weight(feature),
+            Source::Pair(FeaturePair { first, second }) => weight(first).min(weight(second)),
+        };
+        (self.rows.total() / evidence_weight).min(MOST)
     }
 
     pub fn pairs(&self) -> &[Effect] {

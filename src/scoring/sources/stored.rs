@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::bind;
-use super::survey::Survey;
+use super::survey::{SegmentSums, Survey};
 use super::training::TrainingSums;
 use crate::base::{Control, Result, fail, quoted};
 use crate::cell::decimal::{Convention, Evidence, Mark};
@@ -33,6 +33,7 @@ pub struct Scored {
     /// Each of these is empty unless it was asked for.
     pub training: TrainingSums,
     pub survey: Survey,
+    pub segments: SegmentSums,
 }
 
 impl Scored {
@@ -45,20 +46,23 @@ impl Scored {
         self.rows_unseen += other.rows_unseen;
         self.training.add(&other.training);
         self.survey.add(&other.survey);
+        self.segments.add(&other.segments);
     }
 }
 
 /// What a pass gathers beside the scores.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Gather {
+pub enum Gather<'a> {
     Nothing,
     Counts,
     /// The counts too.
     Training,
     Survey,
+    /// The contributions in each segment. It has each row's, by block.
+    Segments(&'a [Vec<u8>]),
 }
 
-impl Gather {
+impl Gather<'_> {
     fn counts(self) -> bool {
         matches!(self, Self::Counts | Self::Training)
     }
@@ -104,7 +108,7 @@ struct Source<'a> {
     table: &'a Table,
     rows: &'a Rows,
     columns: Vec<StoredColumn>,
-    gather: Gather,
+    gather: Gather<'a>,
     control: &'a Control,
 }
 
@@ -136,7 +140,7 @@ impl Source<'_> {
                 let weights = is_weighted.then(|| &block_weights[rows.clone()]);
                 let number = block * block_rows.div_ceil(tile_rows) + first / tile_rows;
                 let is_measured = self.gather == Gather::Training && number.is_multiple_of(tiles_per_measure);
-                let explain = is_measured || self.gather == Gather::Survey;
+                let explain = is_measured || matches!(self.gather, Gather::Survey | Gather::Segments(_));
                 let slot = if explain { &mut explained_tile } else { &mut plain_tile };
                 let tile = slot.get_or_insert_with(|| new_tile(explain));
                 tile.start();
@@ -149,7 +153,10 @@ impl Source<'_> {
                     tile.count_bands(weights, &mut scored.counts);
                 }
                 if self.gather == Gather::Training {
-                    scored.training.add_tile(tile, &self.rows.outcomes[block][rows], weights);
+                    scored.training.add_tile(tile, &self.rows.outcomes[block][rows.clone()], weights);
+                }
+                if let Gather::Segments(members) = self.gather {
+                    scored.segments.add_tile(tile, &members[block][rows.clone()], weights);
                 }
                 if self.gather == Gather::Survey {
                     scored.survey.add_tile(tile, self.rows, block, first, weights);

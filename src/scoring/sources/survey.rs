@@ -1,5 +1,7 @@
 //! What is learnt of a model's features from rows that it was not fitted on.
 
+use std::collections::BTreeMap;
+
 use crate::base::Random;
 use crate::features::Rows;
 use crate::scoring::{Scorer, Tile};
@@ -73,5 +75,36 @@ impl Survey {
             total.weight += more.weight;
         }
         self.sample.extend_from_slice(&other.sample);
+    }
+}
+
+/// By segment and feature, the weighted sum of the contributions.
+#[derive(Default)]
+pub struct SegmentSums(pub BTreeMap<u8, Vec<f64>>);
+
+impl SegmentSums {
+    /// `segments` and `weights` are those of the tile's rows.
+    pub(super) fn add_tile(&mut self, tile: &Tile, segments: &[u8], weights: Option<&[f64]>) {
+        for (row, segment) in segments.iter().enumerate() {
+            let weight = weights.map_or(1.0, |weights| weights[row]);
+            if weight > 0.0 {
+                self.add_to(
+                    *segment,
+                    (0..tile.scorer.features.len()).map(|feature| weight * tile.contribution(feature, row)),
+                );
+            }
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        for (segment, sums) in &other.0 {
+            self.add_to(*segment, sums.iter().copied());
+        }
+    }
+
+    fn add_to(&mut self, segment: u8, parts: impl ExactSizeIterator<Item = f64>) {
+        for (sum, part) in self.0.entry(segment).or_insert_with(|| vec![0.0; parts.len()]).iter_mut().zip(parts) {
+            *sum += part;
+        }
     }
 }

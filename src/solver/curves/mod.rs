@@ -136,7 +136,9 @@ impl<'f, 'a> Fit<'f, 'a> {
                 break;
             }
             // An update of the variances needs θ only to within a part of its standard error.
-            let tolerance = 0.5 / variances::evidence(self.design);
+            let evidence =
+                self.design.effects.iter().map(|effect| self.design.evidence(effect.source)).fold(1.0, f64::max);
+            let tolerance = 0.5 / evidence;
             let steering = self.descend(Solver::Lbfgs, tolerance, Some(steps))?.steering;
             variances::update(self.design, &self.point.theta, &steering.degrees_of_freedom(&self.penalty));
             let penalty = variances::penalty(self.design);
@@ -251,10 +253,11 @@ impl<'f, 'a> Fit<'f, 'a> {
             drop(steering);
             steering = Steering::new(&self.hessian, &self.penalty, vec![false; self.design.terms()]);
         }
-        let evidence = variances::evidence(self.design);
         let mut errors = steering.variances(self.design);
-        for error in errors.iter_mut().flatten() {
-            *error = (error.max(0.0) / evidence).sqrt();
+        for (errors, effect) in errors.iter_mut().zip(&self.design.effects) {
+            for error in errors {
+                *error = (error.max(0.0) / self.design.evidence(effect.source)).sqrt();
+            }
         }
         errors
     }

@@ -3,9 +3,8 @@
 use rayon::prelude::*;
 
 use super::passes::{Derivatives, Predictor};
-use super::variances;
 use crate::base::{Control, Result};
-use crate::features::curves::{Axis, CurveDesign, FeaturePair, Pair, WavePair};
+use crate::features::curves::{Axis, CurveDesign, FeaturePair, Pair, Source, WavePair};
 use crate::solver::kernels::sum_in_groups;
 use crate::solver::matrix::Symmetric;
 
@@ -84,11 +83,10 @@ pub fn judge(design: &CurveDesign, candidates: &mut [Candidate], theta: &[f64], 
     let start = || vec![[Cell::default(); 256]; candidates.len()];
     let groups = sum_in_groups(design.rows, GROUPS, control, start, add_block)?;
 
-    let scale = variances::evidence(design) / design.rows.total();
     let gain = |(at, Candidate { features, .. }): (usize, &Candidate)| {
         let grids: Vec<_> = groups.iter().map(|grids| &grids[at]).collect();
         let pair = Pair::new(&axes[place(features.first)], &axes[place(features.second)], MOST_TERMS);
-        log_bayes_factor(pair, &grids, scale)
+        log_bayes_factor(pair, &grids, design.evidence(Source::Pair(*features)) / design.rows.total())
     };
     let gains: Vec<_> = candidates.par_iter().enumerate().map(gain).collect();
     for (candidate, gain) in candidates.iter_mut().zip(gains) {

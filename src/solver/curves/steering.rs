@@ -106,7 +106,7 @@ impl Steering {
         freedom
     }
 
-    /// By feature and code: the variance of its log-odds, times the evidence. No term may be pinned.
+    /// By feature and code: the posterior variance of its log-odds, if the rows were worth one loan. No term may be pinned.
     pub fn variances(&self, design: &CurveDesign) -> Vec<Vec<f64>> {
         let mut variances = vec![Vec::new(); design.features.len()];
         for block in &self.blocks {

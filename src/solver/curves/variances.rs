@@ -15,18 +15,11 @@ const INERTIA: f64 = 0.1;
 const LEAST_VARIANCE: f64 = 1e-8;
 /// An effect that separates the classes would raise its variance for ever.
 const MOST_VARIANCE: f64 = 30.0;
-/// With more weight than this the ridge would be lost in rounding.
-const MOST_EVIDENCE: f64 = 1e9;
-
-/// The rows that the data are worth. Weights that are too small to be frequencies lose none.
-pub fn evidence(design: &CurveDesign) -> f64 {
-    design.rows.total().max(design.rows.count() as f64).min(MOST_EVIDENCE)
-}
 
 pub fn penalty(design: &CurveDesign) -> Penalty {
-    let evidence = evidence(design);
     let mut penalty = Penalty { ridge: vec![0.0], l1: 0.0, signs: vec![0.0] };
     for effect in &design.effects {
+        let evidence = design.evidence(effect.source);
         penalty.ridge.extend(term_variances(effect).iter().map(|variance| 1.0 / (evidence * variance)));
         penalty.signs.extend(&effect.signs);
     }

@@ -128,7 +128,12 @@ impl<'a> Tuned<'a> {
         let null = self.null.unwrap_or_else(|| NullSpace::none(theta.len()));
         null.project(theta);
         let exact = self.curvature.filter(|curvature| curvature.exact)?;
-        Some(Covariance { factor: exact.factor, null, total_weight: self.objective.design.rows.total() })
+        Some(Covariance {
+            factor: exact.factor,
+            null,
+            total_weight: self.objective.design.rows.total(),
+            sandwich: None,
+        })
     }
 
     fn measure(&mut self, point: &mut Point, measure: Measure) -> Result<()> {

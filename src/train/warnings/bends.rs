@@ -67,7 +67,7 @@ fn row_residuals(plan: &Plan, trained: &Trained) -> Vec<Residual> {
     let shift = sample.counted.log_odds() - rows.totals.log_odds() - assemble::population_shift(plan, rows.totals);
     let mut residuals = Vec::new();
     for ((log_odds, outcome), stands_for) in trained.sample_log_odds.iter().zip(&sample.outcomes).zip(&sample.weights) {
-        let weight = stands_for * sample.counted.of(*outcome) / rows.totals.of(*outcome) / rows.row_weight();
+        let weight = stands_for * sample.counted.of(*outcome) / rows.totals.of(*outcome) / rows.evidence_weight();
         let probability = sigmoid(log_odds + shift);
         let observed = if *outcome == BAD { 1.0 } else { 0.0 };
         residuals.push(Residual {

@@ -35,14 +35,16 @@ impl Name {
 /// disability or public assistance.
 pub fn is_protected(name: &str) -> bool {
     const WORDS: &str = "sex male female race racial faith caste foreign foreigner widow widowed divorced married \
-        unmarried disabled welfare tanf ssi";
+        unmarried disabled welfare tanf ssi minority asian latino latina latinx caucasian indigenous aboriginal woman women";
     const PHRASES: &str = "gender ethnic hispanic religio nationality citizen immigra birthplace placeofbirth \
         nationalorigin countryoforigin countryofbirth birthcountry nativecountry foreignworker foreignborn \
         foreignnational foreignstatus marital marriage familystatus familialstatus civilstatus pregnan maternity \
-        disabilit handicap publicassist socialassist foodstamp skincolo 性别 性別 民族 种族 宗教 国籍 婚 残疾 怀孕";
+        disabilit handicap publicassist socialassist foodstamp skincolo africanamerican nativeamerican 性别 性別 民族 种族 宗教 国籍 婚 残疾 怀孕";
     let name = Name::new(name);
     let is_colour = name.has_word("color colour") && !name.has_word("car vehicle auto card paint");
-    is_colour || name.has_word(WORDS) || name.has_phrase(PHRASES)
+    let is_race = name.has_word("black white")
+        && !name.has_word("list listed collar label box friday goods book car vehicle card");
+    is_colour || is_race || name.has_word(WORDS) || name.has_phrase(PHRASES)
 }
 
 pub fn is_postal_code(name: &str) -> bool {
@@ -152,11 +154,20 @@ mod tests {
     #[test]
     fn knows_a_prohibited_basis_in_any_style() {
         let protected = "SEX personal_status_and_sex MaritalStatus national-origin 婚姻状况 NAME_FAMILY_STATUS \
-            onPublicAssistance PUBLICASSISTANCE is_pregnant hasDisability foreign_worker skin_colour";
+            onPublicAssistance PUBLICASSISTANCE is_pregnant hasDisability foreign_worker skin_colour black isWhite minority";
         for name in protected.split(' ') {
             assert!(is_protected(name), "{name}");
         }
-        for name in ["essex_branch", "grace_period", "origination_fee", "trace", "car_color", "family_income"] {
+        for name in [
+            "essex_branch",
+            "grace_period",
+            "origination_fee",
+            "trace",
+            "car_color",
+            "family_income",
+            "black_list",
+            "white_collar",
+        ] {
             assert!(!is_protected(name), "{name}");
         }
     }

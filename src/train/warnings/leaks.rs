@@ -2,21 +2,32 @@
 
 use rayon::prelude::*;
 
-use super::Trained;
+use super::signal::{chi_square_of_auc, ranks_beyond_chance};
+use super::strength::Strength;
+use super::{Finding, Trained};
 use crate::base::{Result, listed};
+use crate::cell::words;
 use crate::features::{BAD, ByClass, Categories, Encoding, Learnt, Rows, Sample, Totals, Variable};
-use crate::model::{Warning, WarningCode};
+use crate::model::CheckStatus;
+use crate::train::Plan;
 use crate::train::estimator::Estimator;
 
-/// A smaller table can look this good by chance.
-const FEWEST_ROWS: f64 = 500.0;
-/// So can a feature that ranks fewer rows of a class than this.
-const FEWEST_OF_A_CLASS: f64 = 5.0;
+/// With this many rows and [`SURE_DEFAULTS`], no honest feature has a range that is nearly all bad.
+const SURE_ROWS: f64 = 500.0;
+const SURE_DEFAULTS: f64 = 30.0;
+/// With fewer, such a range must be this unlikely, given the default rate beside it: once in ten million.
+const LOG_CHANCE: f64 = -16.0;
+/// The rate beside a range is that of at least this many rows.
+const NEIGHBOURS: f64 = 20.0;
+/// Chance gives an AUC this χ² once in five million features.
+const BEYOND_CHANCE: f64 = 27.0;
+/// A feature whose name says that it comes after the decision is a leak from this AUC on.
+const NAMED_AUC: f64 = 0.8;
 const FEATURE_AUC: f64 = 0.97;
 const MODEL_AUC: f64 = 0.99;
 /// A range or a level leaks if it holds this share of the defaults, and this many, and this share of it defaulted.
 const SHARE_OF_DEFAULTS: f64 = 0.2;
-const FEWEST_DEFAULTS: f64 = 30.0;
+const FEWEST_DEFAULTS: f64 = 4.0;
 const PURITY: f64 = 0.99;
 
 const FOLDS: usize = 5;
@@ -40,41 +51,53 @@ struct Screen {
 }
 
 /// The features that can all but tell the outcome by themselves, as positions among the model's.
-pub struct Suspects(Vec<usize>);
-
-impl Suspects {
-    pub fn find(learnt: &Learnt, estimator: &Estimator) -> Result<Self> {
-        let rows = learnt.rows;
-        if rows.loans() < FEWEST_ROWS {
-            return Ok(Self(Vec::new()));
+pub fn find(learnt: &Learnt, estimator: &Estimator) -> Result<Vec<usize>> {
+    let rows = learnt.rows;
+    let variables: Vec<_> = learnt.used().collect();
+    let numbers = (0..variables.len()).filter(|at| variables[*at].0.categories.is_none()).collect();
+    let mut leaking = leaking_numbers(estimator, &variables, numbers, rows)?;
+    for (at, (variable, encoding)) in variables.iter().enumerate() {
+        if let Some(categories) = &variable.categories
+            && levels_leak(estimator, categories, encoding, rows)?
+        {
+            leaking.push(at);
         }
-        let variables: Vec<_> = learnt.used().collect();
-        let numbers = (0..variables.len()).filter(|at| variables[*at].0.categories.is_none()).collect();
-        let mut leaking = leaking_numbers(estimator, &variables, numbers, rows)?;
-        for (at, (variable, encoding)) in variables.iter().enumerate() {
-            if let Some(categories) = &variable.categories
-                && levels_leak(estimator, categories, encoding, rows)?
-            {
-                leaking.push(at);
-            }
-        }
-        Ok(Self(leaking))
     }
+    Ok(leaking)
 }
 
-pub fn warning(trained: &Trained, Suspects(leaking): &Suspects) -> Option<Warning> {
+pub fn check(plan: &Plan, trained: &Trained, leaking: &[usize], strengths: &[Strength]) -> Finding {
+    /// Many terms can sort a few rows perfectly, which is no leak.
+    const CHANCE_OF_MODEL: f64 = 1e-6;
+    let is_late = |at: usize, name: &str| {
+        strengths.get(at).is_some_and(|each| each.auc >= NAMED_AUC) && comes_after_the_decision(name)
+    };
+    let features = trained.names(|at, feature| leaking.contains(&at) || is_late(at, &feature.name));
     let (features, finding) = if !leaking.is_empty() {
-        (trained.names(|at, _| leaking.contains(&at)), "can all but tell by itself which loans defaulted".into())
-    } else if trained.auc() >= MODEL_AUC && trained.learnt.rows.loans() >= FEWEST_ROWS {
+        (features, "can all but tell by itself which loans defaulted".into())
+    } else if !features.is_empty() {
+        (features, "predicts very well, and is named like something that comes after the decision".into())
+    } else if trained.auc() >= MODEL_AUC && ranks_beyond_chance(plan, trained, CHANCE_OF_MODEL) {
         (largest_contributors(trained), format!("gave the model a training AUC of {:.3}", trained.auc()))
     } else {
-        return None;
+        return Finding::pass("No feature seems to have been filled in after the outcome.");
     };
     let message = format!(
         "{} {finding}. That usually means a column was filled in after the outcome, and will not be known when a loan is decided. Exclude it and fit again. If it is known in time, promote this version yourself.",
         listed(&features)
     );
-    Some(Warning { code: WarningCode::Leak, features, message })
+    Finding { status: CheckStatus::Fail, features, message }
+}
+
+fn comes_after_the_decision(name: &str) -> bool {
+    const PHRASES: &str = "lastfico lastpymnt lastpayment lastcreditpull nextpymnt nextpayment totalpymnt totalpayment totalpaid \
+        totalrec totalrepaid amountpaid amountrepaid principalpaid principalpayments outprncp recover writeoff writtenoff \
+        chargeoff chargedoff collectionfee settlement hardship lossamount lossgivendefault defaultdate foreclosure repossess";
+    const OF_THE_PAST: &str = "prior previous prev past ever history hist within before";
+    let words = words(name);
+    let joined = words.concat();
+    let is_history = words.iter().any(|word| OF_THE_PAST.split(' ').any(|past| past == word));
+    !is_history && PHRASES.split(' ').any(|phrase| joined.contains(phrase))
 }
 
 fn largest_contributors(trained: &Trained) -> Vec<String> {
@@ -94,17 +117,29 @@ struct Rule {
     goods_per_bad: f64,
     /// Goods that it may have beyond those.
     spare_goods: f64,
+    /// The weight of one independent loan.
     row_weight: f64,
+    /// A range that is nearly all bad is a leak from this weight of bads on, whatever lies beside it.
+    sure_bads: f64,
+    /// Of all rows.
+    rate: f64,
 }
 
 impl Rule {
     fn exact(rows: &Rows) -> Self {
         Self {
             least_auc: FEATURE_AUC,
-            least_bads: (SHARE_OF_DEFAULTS * rows.totals.bads).max(FEWEST_DEFAULTS * rows.row_weight()) * (1.0 - 1e-9),
+            least_bads: (SHARE_OF_DEFAULTS * rows.totals.bads).max(FEWEST_DEFAULTS * rows.evidence_weight())
+                * (1.0 - 1e-9),
             goods_per_bad: (1.0 - PURITY) / PURITY * (1.0 + 1e-9),
             spare_goods: 0.0,
-            row_weight: rows.row_weight(),
+            row_weight: rows.evidence_weight(),
+            sure_bads: if rows.independent_loans() >= SURE_ROWS {
+                SURE_DEFAULTS * rows.evidence_weight() * (1.0 - 1e-9)
+            } else {
+                f64::INFINITY
+            },
+            rate: rows.totals.rate(),
         }
     }
 
@@ -116,12 +151,58 @@ impl Rule {
             least_bads: screen.leniency * exact.least_bads,
             goods_per_bad: 3.0 * exact.goods_per_bad,
             spare_goods: 1.5 * rows.totals.goods / screen.rows.goods as f64,
+            sure_bads: 0.0,
             ..exact
         }
     }
 
     fn is_nearly_all_bad(&self, rows: Totals) -> bool {
         rows.bads >= self.least_bads && rows.goods <= self.goods_per_bad * rows.bads + self.spare_goods
+    }
+
+    /// Whether chance could not have left a `range` nearly all bad, where the rows `beside` it default as they do.
+    fn is_beyond_chance(&self, range: Totals, beside: Totals) -> bool {
+        let rate = ((beside.bads + self.row_weight * self.rate) / (beside.sum() + self.row_weight)).max(self.rate);
+        let log_chance = range.bads / self.row_weight * libm::log(rate);
+        self.is_nearly_all_bad(range) && (range.bads >= self.sure_bads || log_chance <= LOG_CHANCE)
+    }
+
+    /// For a level, or for the missing values.
+    fn stands_out(&self, rows: Totals) -> bool {
+        self.is_beyond_chance(rows, Totals::default())
+    }
+
+    fn has_leaking_range(&self, groups: &[Totals]) -> bool {
+        let sure = Self { least_bads: self.least_bads.max(self.sure_bads), ..*self };
+        sure.has_bad_range(groups) || self.has_sheer_range(groups)
+    }
+
+    /// Whether a run of groups without any good is beyond chance. The worst end of an honest feature can be all bad, but
+    /// then the rows next to it are mostly bad too.
+    fn has_sheer_range(&self, groups: &[Totals]) -> bool {
+        let nearest = |groups: &mut dyn Iterator<Item = &Totals>| {
+            let mut beside = Totals::default();
+            for group in groups {
+                if beside.sum() >= NEIGHBOURS * self.row_weight {
+                    break;
+                }
+                beside += *group;
+            }
+            beside
+        };
+        let mut start = 0;
+        for run in groups.split(|group| group.goods > 0.0) {
+            let range: Totals = run.iter().copied().sum();
+            if range.bads >= self.least_bads {
+                let sides =
+                    [nearest(&mut groups[..start].iter().rev()), nearest(&mut groups[start + run.len()..].iter())];
+                if sides.iter().all(|beside| self.is_beyond_chance(range, *beside)) {
+                    return true;
+                }
+            }
+            start += run.len() + 1;
+        }
+        false
     }
 
     /// Whether some run of neighbouring groups is nearly all bad.
@@ -152,14 +233,19 @@ impl Rule {
     /// each class of `all`.
     fn ranks_too_well(&self, groups: &[Totals], all: Totals) -> bool {
         let ranked: Totals = groups.iter().copied().sum();
-        let is_enough = |ranked: f64, all: f64| ranked >= (all / 2.0).max(FEWEST_OF_A_CLASS * self.row_weight);
         let auc = auc(groups);
-        is_enough(ranked.goods, all.goods) && is_enough(ranked.bads, all.bads) && auc.max(1.0 - auc) >= self.least_auc
+        let information = ranked.goods * ranked.rate() / self.row_weight;
+        // A screen's sample has too few rows to ask that of, and its suspects are read whole.
+        let is_beyond_chance = self.sure_bads == 0.0 || chi_square_of_auc(auc, information) >= BEYOND_CHANCE;
+        ranked.goods >= all.goods / 2.0
+            && ranked.bads >= all.bads / 2.0
+            && auc.max(1.0 - auc) >= self.least_auc
+            && is_beyond_chance
     }
 }
 
 /// Of groups in rising order of score, where the rows of a group tie.
-fn auc(groups: &[Totals]) -> f64 {
+pub fn auc(groups: &[Totals]) -> f64 {
     let mut below = Totals::default();
     let mut wins = 0.0;
     for group in groups {
@@ -251,8 +337,8 @@ impl Histogram {
 
     fn leaks(mut self, variable: &Variable, rule: &Rule) -> bool {
         let all = self.groups.iter().copied().sum::<Totals>() + self.missing;
-        if rule.is_nearly_all_bad(self.missing)
-            || rule.has_bad_range(&self.groups)
+        if rule.stands_out(self.missing)
+            || rule.has_leaking_range(&self.groups)
             || rule.ranks_too_well(&self.groups, all)
         {
             return true;
@@ -269,16 +355,29 @@ impl Histogram {
 fn levels_leak(estimator: &Estimator, categories: &Categories, encoding: &Encoding, rows: &Rows) -> Result<bool> {
     let rule = Rule::exact(rows);
     let totals = encoding.level_totals(categories, rows);
-    if totals.iter().any(|level| rule.is_nearly_all_bad(*level)) {
+    if totals.iter().any(|level| rule.stands_out(*level)) {
         return Ok(true);
     }
-    // No order of the levels ranks the rows better than that of their own rates.
-    let own_rates =
-        totals.iter().filter(|level| !level.is_empty()).map(|level| Rated { rate: level.rate(), rows: *level });
-    if !rule.ranks_too_well(&by_rate(own_rates.collect()), rows.totals) {
+    if !rule.ranks_too_well(&by_own_rate(&totals), rows.totals) {
         return Ok(false);
     }
-    // Many thin levels rank their own rows well by chance, and other rows not at all.
+    let groups = by_rate_in_other_folds(estimator, categories, rows)?;
+    Ok(auc(&groups) > 0.5 && rule.ranks_too_well(&groups, rows.totals))
+}
+
+/// No order of some levels ranks their rows better than this.
+pub fn by_own_rate(levels: &[Totals]) -> Vec<Totals> {
+    by_rate(
+        levels
+            .iter()
+            .filter(|level| !level.is_empty())
+            .map(|level| Rated { rate: level.rate(), rows: *level })
+            .collect(),
+    )
+}
+
+/// Many thin levels rank their own rows well by chance, and other rows not at all.
+pub fn by_rate_in_other_folds(estimator: &Estimator, categories: &Categories, rows: &Rows) -> Result<Vec<Totals>> {
     let mut tested = Vec::new();
     for split in estimator.folds(rows, FOLDS, 0)? {
         estimator.control.check()?;
@@ -287,8 +386,7 @@ fn levels_leak(estimator: &Estimator, categories: &Categories, encoding: &Encodi
             tested.push(Rated { rate, rows: test });
         }
     }
-    let groups = by_rate(tested);
-    Ok(auc(&groups) > 0.5 && rule.ranks_too_well(&groups, rows.totals))
+    Ok(by_rate(tested))
 }
 
 /// Rows that are scored by one default rate.
@@ -310,7 +408,15 @@ mod tests {
     #[test]
     fn the_search_for_a_bad_range_matches_trying_them_all() {
         let mut random = fastrand::Rng::with_seed(2);
-        let rule = Rule { least_auc: 1.0, least_bads: 30.0, goods_per_bad: 0.125, spare_goods: 0.0, row_weight: 1.0 };
+        let rule = Rule {
+            least_auc: 1.0,
+            least_bads: 30.0,
+            goods_per_bad: 0.125,
+            spare_goods: 0.0,
+            row_weight: 1.0,
+            sure_bads: 0.0,
+            rate: 0.5,
+        };
         let mut found = 0;
         for _ in 0..500 {
             let groups: Vec<_> =

@@ -3,21 +3,71 @@
 mod bends;
 mod fairness;
 mod leaks;
-
-pub use leaks::Suspects;
+mod repeats;
+mod seasoning;
+mod signal;
+mod strength;
 
 use super::Plan;
-use super::split::{has_heavy_weights, is_summary};
-use crate::base::listed;
+use super::estimator::Estimator;
+use crate::base::{Result, listed};
 use crate::cell::number;
 use crate::features::design::Design;
-use crate::features::{Encoding, Learnt, Role, Sample, Variable};
-use crate::model::{Field, Model, Warning, WarningCode};
+use crate::features::{Encoding, Learnt, Role, Rows, Sample, Totals, Variable, key_values};
+use crate::model::{CONVERGENCE, Check, CheckStatus, FEWEST_ROWS_TO_CHECK, Field, Model, Warning, WarningCode};
 use crate::scoring::Scorer;
 use crate::solver::Solution;
 
 /// The rows of each class on which the fit of a straight line is judged.
 pub const SAMPLE_ROWS: usize = 2048;
+
+/// What the checks find without a model. It is made while the solver runs.
+pub struct Suspects {
+    /// The positions of the features that can all but tell the outcome by themselves.
+    leaking: Vec<usize>,
+    repeats: Option<Finding>,
+    seasoning: Option<Finding>,
+}
+
+impl Suspects {
+    pub fn find(learnt: &Learnt, estimator: &Estimator) -> Result<Self> {
+        let is_checked = learnt.rows.loans() >= FEWEST_ROWS_TO_CHECK;
+        Ok(Self {
+            leaking: if is_checked { leaks::find(learnt, estimator)? } else { Vec::new() },
+            repeats: repeats::check(estimator.plan, learnt),
+            seasoning: seasoning::check(estimator.plan, learnt),
+        })
+    }
+}
+
+/// What one check found. A check that does not apply finds nothing at all.
+#[derive(Clone)]
+pub struct Finding {
+    status: CheckStatus,
+    features: Vec<String>,
+    message: String,
+}
+
+impl Finding {
+    fn pass(message: impl Into<String>) -> Self {
+        Self { status: CheckStatus::Pass, features: Vec::new(), message: message.into() }
+    }
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub warnings: Vec<Warning>,
+    pub checks: Vec<Check>,
+}
+
+impl Findings {
+    fn add(&mut self, name: &str, code: WarningCode, Finding { status, features, message }: Finding) {
+        self.checks.push(Check::new(name, status, &*message));
+        if status != CheckStatus::Pass {
+            self.warnings.push(Warning { code, features, message });
+        }
+    }
+}
 
 /// A model, with how it scored its own training rows.
 pub struct Trained<'a> {
@@ -26,6 +76,9 @@ pub struct Trained<'a> {
     pub inputs: Vec<Field>,
     pub scorer: &'a Scorer,
     pub learnt: &'a Learnt<'a>,
+    pub solution: &'a Solution,
+    /// The rows without an outcome, and the AUC with which the scores tell them from the rest.
+    pub undecided: Option<(&'a Rows, f64)>,
     /// About [`SAMPLE_ROWS`] of each class.
     pub sample: Sample,
     pub sample_log_odds: Vec<f64>,
@@ -38,6 +91,23 @@ impl<'a> Trained<'a> {
 
     fn importance(&self, feature: usize) -> f64 {
         self.model.measurements.of_feature(feature).importance.unwrap_or(0.0)
+    }
+
+    /// The training rows in each of a feature's drift bands, the missing values' included.
+    fn band_totals(&self, feature: usize) -> Vec<Totals> {
+        let Some(baseline) = &self.model.measurements.baseline else { return Vec::new() };
+        let bands = &baseline.features[feature];
+        let band = |(share, rate): (&f64, &Option<f64>)| {
+            rate.map(|rate| Totals { goods: share * (1.0 - rate), bads: share * rate })
+        };
+        let shares: Vec<_> =
+            bands.shares.iter().zip(&bands.default_rates).map(|each| band(each).unwrap_or_default()).collect();
+        let all: Totals = shares.iter().copied().sum();
+        let totals = self.learnt.rows.totals;
+        shares
+            .iter()
+            .map(|band| band.times(Totals { goods: totals.goods / all.goods, bads: totals.bads / all.bads }))
+            .collect()
     }
 
     fn auc(&self) -> f64 {
@@ -67,26 +137,54 @@ impl<'a> Trained<'a> {
     }
 }
 
-/// The warning that the solver stopped short, if it did.
-pub fn of_convergence(solution: &Solution) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    if !solution.converged {
-        warnings.push(Warning {
-            code: WarningCode::NotConverged,
-            features: Vec::new(),
-            message: "The fit reached max_iterations before the optimum, so its probabilities are off. Raise max_iterations, or leave it out.".into(),
-        });
+fn convergence(solution: &Solution) -> Finding {
+    if solution.converged {
+        return Finding::pass("The fit reached its optimum.");
     }
-    warnings
+    let message = "The fit reached max_iterations before the optimum, so its probabilities are off. Raise max_iterations, or leave it out.";
+    Finding { status: CheckStatus::Fail, ..Finding::pass(message) }
+}
+
+/// Whether the rows without an outcome differ in risk from the rest, as declined applicants do.
+fn selection(trained: &Trained) -> Option<Finding> {
+    const LEAST_SHARE: f64 = 0.05;
+    /// An AUC this far from 0.5 is a fifth of a standard deviation of the score.
+    const LEAST_DIFFERENCE: f64 = 0.05;
+    /// Chance gives a χ² of this once in a thousand books.
+    const BEYOND_CHANCE: f64 = 10.8;
+    let (undecided, auc) = trained.undecided?;
+    let rows = trained.learnt.rows;
+    let share = undecided.total() / (undecided.total() + rows.total());
+    let information = share * rows.independent_loans();
+    if share < LEAST_SHARE * (1.0 - 1e-9) {
+        return Some(Finding::pass("Few rows have no outcome."));
+    }
+    if (auc - 0.5).abs() < LEAST_DIFFERENCE || signal::chi_square_of_auc(auc, information) < BEYOND_CHANCE {
+        return Some(Finding::pass("The rows without an outcome score as the rest do."));
+    }
+    let message = format!(
+        "{:.0}% of the rows have no outcome, and they score as {} than the rest. If they were declined, the model has only seen those whom the old policy approved, and its probabilities for others are a guess. Its approval rates count all rows.",
+        100.0 * share,
+        if auc > 0.5 { "riskier" } else { "safer" }
+    );
+    Some(Finding { status: CheckStatus::Review, features: Vec::new(), message })
 }
 
 /// The warnings that come from how the solver ended.
 pub fn of_solution(learnt: &Learnt, design: &Design, solution: &Solution) -> Vec<Warning> {
-    let mut warnings = of_convergence(solution);
+    let mut warnings = Vec::new();
+    let (by_blanks, others): (Vec<_>, Vec<_>) =
+        solution.separating.iter().partition(|at| has_few_blanks_of_one_class(&learnt.variables[**at], learnt.rows));
     warn(
         &mut warnings,
         WarningCode::Separation,
-        names(learnt, &solution.separating),
+        names(learnt, &by_blanks),
+        "is blank in a few rows that all have the same outcome, so the likelihood has no maximum and those terms alone got a small ridge. Fill those blanks, or leave their rows out.",
+    );
+    warn(
+        &mut warnings,
+        WarningCode::Separation,
+        names(learnt, &others),
         "can tell some outcomes for certain, so the likelihood has no maximum and those terms alone got a small ridge. Check for a leak of the outcome, or group rare levels.",
     );
     warn(
@@ -98,13 +196,56 @@ pub fn of_solution(learnt: &Learnt, design: &Design, solution: &Solution) -> Vec
     warnings
 }
 
-/// All of a model's warnings: a leak first, then those that it has from the solver, then the rest.
-pub fn all(plan: &Plan, trained: &Trained, suspects: &Suspects) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    if let Some(leak) = leaks::warning(trained, suspects) {
-        warnings.push(leak);
+fn has_few_blanks_of_one_class(variable: &Variable, rows: &Rows) -> bool {
+    /// More blanks than this are a group of their own, and may be a leak.
+    const FEW: f64 = 20.0;
+    let mut blanks = Totals::default();
+    for (block, outcomes) in rows.outcomes.iter().enumerate() {
+        let values = key_values(variable.table, block, variable.column).unwrap_or_default();
+        for row in rows.taking_part(block).into_iter().filter(|row| values[*row].is_nan()) {
+            *blanks.of_mut(outcomes[row]) += rows.weight(block, row);
+        }
     }
-    warnings.extend_from_slice(&trained.model.warnings);
+    !blanks.is_empty() && !blanks.has_both() && blanks.sum() <= FEW * rows.row_weight()
+}
+
+/// A model's checks, and all of its warnings: those of the checks first, then the solver's, then the rest.
+pub fn all(estimator: &Estimator, trained: &Trained, suspects: &Suspects) -> Result<Findings> {
+    let plan = estimator.plan;
+    let is_checked = trained.learnt.rows.loans() >= FEWEST_ROWS_TO_CHECK;
+    let strengths = if is_checked { strength::of_features(estimator, trained)? } else { Vec::new() };
+    let leak = leaks::check(plan, trained, &suspects.leaking, &strengths);
+    let strong_feature = strength::check(trained, &strengths, &leak.features);
+    let checks = [
+        (WarningCode::Leak, Some(leak)),
+        (WarningCode::StrongFeature, Some(strong_feature)),
+        (WarningCode::RepeatedRows, suspects.repeats.clone()),
+        (WarningCode::Unseasoned, suspects.seasoning.clone()),
+        (WarningCode::NoSignal, Some(signal::no_signal(plan, trained))),
+        (WarningCode::Overfit, signal::overfit(plan, trained)),
+        (WarningCode::Selection, selection(trained)),
+    ];
+    let mut findings = Findings::default();
+    for (code, finding) in checks {
+        match finding {
+            Some(finding) if is_checked => findings.add(&code.to_string(), code, finding),
+            Some(_) => findings.checks.push(Check::too_few_rows(&code.to_string())),
+            None => {}
+        }
+    }
+    findings.add(CONVERGENCE, WarningCode::NotConverged, convergence(trained.solution));
+    findings.warnings.extend(other_warnings(plan, trained));
+    if !is_checked {
+        let message = format!(
+            "With under {FEWEST_ROWS_TO_CHECK} rows, nothing but convergence can be checked. Bring more before you rely on it."
+        );
+        findings.warnings.push(Warning { code: WarningCode::SmallSample, features: Vec::new(), message });
+    }
+    Ok(findings)
+}
+
+fn other_warnings(plan: &Plan, trained: &Trained) -> Vec<Warning> {
+    let mut warnings = trained.model.warnings.clone();
     if let Some(placeholders) = about_placeholders(plan, trained) {
         warnings.push(placeholders);
     }
@@ -114,9 +255,6 @@ pub fn all(plan: &Plan, trained: &Trained, suspects: &Suspects) -> Vec<Warning> 
         bends::not_linear(plan, trained),
         "may not follow a straight line, which misses much of the effect on the training rows. Fit with \"curves\": {} to follow the shape.",
     );
-    if let Some(heavy) = about_weights(plan, trained.learnt) {
-        warnings.push(heavy);
-    }
     if let Some(uncoded) = Warning::no_reason_code(&trained.model.predictor, &trained.model.policy) {
         warnings.push(uncoded);
     }
@@ -156,29 +294,17 @@ fn names(learnt: &Learnt, variables: &[usize]) -> Vec<String> {
 fn collinear(design: &Design, solution: &Solution) -> Vec<usize> {
     let Some(covariance) = &solution.covariance else { return Vec::new() };
     let terms = (1..design.terms.len()).filter(|term| covariance.is_collinear(*term));
-    let (placeholders, others): (Vec<_>, Vec<_>) =
-        terms.map(|term| design.terms[term].key).partition(|key| matches!(key.role, Role::Placeholder(_)));
+    let (placeholders, others): (Vec<_>, Vec<_>) = terms
+        .map(|term| design.terms[term].key)
+        .partition(|key| matches!(key.role, Role::Placeholder(_) | Role::Missing | Role::Level(0)));
     let mut variables: Vec<_> = others.iter().map(|key| key.variable).collect();
     variables.sort_unstable();
     variables.dedup();
-    // A bureau gives one applicant the same code in many columns. That does not make the columns repeats.
+    // A bureau gives one applicant the same code in many columns, or leaves them all blank. That does not make the columns repeats.
     if !placeholders.is_empty() && variables.len() < 2 {
         variables.clear();
     }
     variables
-}
-
-/// Curves bend as far as the evidence allows, so weights that overstate it make them follow noise.
-fn about_weights(plan: &Plan, learnt: &Learnt) -> Option<Warning> {
-    let rows = learnt.rows;
-    if plan.options.curves.is_none() || !has_heavy_weights(rows) || is_summary(rows, learnt.variables) {
-        return None;
-    }
-    let message = format!(
-        "Each row counted as {:.1} loans on average. If the weights are amounts or sampling weights, the curves have followed noise. Divide the weights by their mean, or leave them out and give population_rate.",
-        rows.total() / rows.count() as f64
-    );
-    Some(Warning { code: WarningCode::HeavyWeights, features: Vec::new(), message })
 }
 
 fn about_placeholders(plan: &Plan, trained: &Trained) -> Option<Warning> {
