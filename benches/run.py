@@ -12,6 +12,7 @@ def main() -> None:
     import callers
     import curves
     import decisions
+    import evidence
     import files
     import fitting
     import modelling
@@ -31,6 +32,7 @@ def main() -> None:
     ]
     every += [service.footprint, service.latency, service.large, service.shared_state, service.commands]
     every += [curves.curves, curves.scorecards]
+    every += [evidence.groups, evidence.time_to_default]
     every += [modelling.steps, modelling.richer_records]
     every += [scale.parts, scale.mllib]
     every += [decisions.logged_scoring, decisions.kept_decisions, decisions.erasures]

@@ -38,6 +38,8 @@ pub struct Prepared {
     pub condition: Option<String>,
     /// A sentence for each part of the fit's filter that was not applied.
     pub notes: Vec<String>,
+    /// The first such part that reads a date.
+    pub period: Option<String>,
 }
 
 /// `reserve` is asked for the bytes that the result will hold.
@@ -51,9 +53,10 @@ pub fn prepare(
     let scope = Scope::of_table(table, recipe.derived).for_model(recipe.reading);
 
     let mut notes = Vec::new();
+    let mut period = None;
     let condition = match (wanted.filter, recipe.filter) {
         (Some(own), _) => Some(Condition { text: own.to_owned(), formula: scope.condition(own)? }),
-        (None, Some(fitted)) => carried_condition(table, &scope, fitted, &mut notes)?,
+        (None, Some(fitted)) => carried_condition(table, &scope, fitted, &mut notes, &mut period)?,
         (None, None) => None,
     };
     let mut fields: Vec<_> = wanted.columns.iter().filter_map(|name| find(recipe.derived, name)).collect();
@@ -71,7 +74,7 @@ pub fn prepare(
         let column = new_column(&prepared, &field.name, &scope.formula(field, &mut 0)?, control)?;
         prepared.set_column(column);
     }
-    Ok(Prepared { table: prepared, rows, condition: condition.map(|condition| condition.text), notes })
+    Ok(Prepared { table: prepared, rows, condition: condition.map(|condition| condition.text), notes, period })
 }
 
 impl Prepared {
@@ -90,7 +93,13 @@ struct Condition {
 }
 
 /// A part that reads a date chose the training period, which another dataset is meant to lie outside.
-fn carried_condition(table: &Table, scope: &Scope, fitted: &str, notes: &mut Vec<String>) -> Result<Option<Condition>> {
+fn carried_condition(
+    table: &Table,
+    scope: &Scope,
+    fitted: &str,
+    notes: &mut Vec<String>,
+    period: &mut Option<String>,
+) -> Result<Option<Condition>> {
     let unreadable = |cause| Error::new(Code::InvalidOptions, format!("the model's where {cause}"));
     let mut carried = Vec::new();
     let mut left_out = Vec::new();
@@ -100,6 +109,7 @@ fn carried_condition(table: &Table, scope: &Scope, fitted: &str, notes: &mut Vec
         let cause = if let Some(absent) = columns.iter().find(|name| kind(name).is_none()) {
             format!("this dataset has no column {}", quoted(absent))
         } else if columns.iter().any(|name| kind(name) == Some(ColumnType::Date)) {
+            period.get_or_insert(part.text.clone());
             "it reads a date; give a where of your own to choose a period".to_owned()
         } else {
             carried.push(part.text);

@@ -27,6 +27,8 @@ pub struct CalibrateOptions {
     pub sampled: Option<bool>,
     /// As in an evaluation.
     pub weight: Option<bool>,
+    /// As in an evaluation.
+    pub as_of: Option<String>,
 }
 
 /// The shift of a rounded scorecard is a whole number of points.
@@ -48,18 +50,25 @@ pub fn calibrate(
         sampled: options.sampled,
         weight: options.weight,
         are_logged,
+        as_of: model.origin.as_of(options.as_of.as_deref(), &options.dataset),
         also_reads: None,
     };
     let mut memory = memory.reserve(table.summary().rows * Loans::bytes_per_row(model))?;
-    let Prepared { table, condition, notes, .. } =
+    let Prepared { table, condition, notes, period, .. } =
         choice.prepare(model, table, &mut memory, control)?.require_rows()?;
+    if let Some(period) = period {
+        fail!(
+            InvalidOptions,
+            "calibrate: the model was fitted where {period}, which reads a date and may have left out the loans that are too young. Give calibrate a where of its own, or \"true\" for every row"
+        );
+    }
     let loans = Loans::chosen(model, table, &choice)?;
     let book = Book::new(&Scorer::new(model)?, &loans, control)?;
     // A default rate is known only for the rows with an outcome, so only their probabilities can be held to it.
-    let labelled = &loans.labelled;
+    let labelled = &*loans.population();
     let (rows, mut rate) = match options.rate {
         Some(rate) => (&*book.applicants, rate),
-        None if labelled.counts.has_both() => (labelled, loans.population_rate().unwrap_or(labelled.totals.rate())),
+        None if labelled.counts.has_both() => (labelled, labelled.totals.rate()),
         None => {
             let target = choice.outcome.map_or("a target".into(), |outcome| quoted(outcome.column));
             fail!(
@@ -71,9 +80,9 @@ pub fn calibrate(
     if rows.count() == 0 {
         fail!(InvalidColumn, "calibrate: the dataset has no row with a weight above 0");
     }
-    let mut shift = solve_shift(&book, rows, rate, control)?;
-    if let Some(scale) = model.predictor.terms.scorecard().and_then(|scorecard| scorecard.rounded_on) {
-        shift = (shift * scale.factor()).round() / scale.factor() + 0.0;
+    let exact = solve_shift(&book, rows, rate, control)?;
+    let shift = model.predictor.terms.whole_shift(exact);
+    if shift != exact {
         let sums = Sums::at(shift, &book, rows);
         rate = sums.probability / sums.weight;
     }
@@ -119,7 +128,7 @@ impl Sums {
         let of_block = |(block, outcomes): (usize, &Vec<u8>)| {
             let mut sums = Self::default();
             for row in (0..outcomes.len()).filter(|row| outcomes[*row] != SKIP) {
-                let weight = book.applicants.weight(block, row);
+                let weight = rows.weight(block, row);
                 let probability = sigmoid(book.log_odds()[block][row] + shift);
                 sums.add(&Self {
                     weight,

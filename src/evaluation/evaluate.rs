@@ -37,6 +37,8 @@ pub struct EvaluateOptions {
     pub sampled: Option<bool>,
     /// `false` leaves the rows unweighted. A model with sampling weights needs that for a dataset without its column.
     pub weight: Option<bool>,
+    /// For a model with `time`: the day on which these outcomes were taken, such as `2025-01-15`.
+    pub as_of: Option<String>,
     /// The segment to compare the others with. By default the one that is approved most, of those that are large enough.
     pub reference: Option<String>,
 }
@@ -81,6 +83,7 @@ impl<'a> EvaluationRequest<'a> {
             sampled: options.sampled,
             weight: options.weight,
             are_logged: self.are_logged,
+            as_of: self.own.model.origin.as_of(options.as_of.as_deref(), &options.dataset),
             also_reads: options.by.as_deref(),
         }
     }
@@ -168,8 +171,12 @@ fn back_test(
         evaluation.segments = segments;
         evaluation.reference = reference;
     }
-    if let Some(weight) = own.model.origin.weight().filter(|_| loans.labelled.is_weighted()) {
+    if let Some(weight) = own.model.origin.weight().filter(|_| loans.so_far().is_weighted()) {
         evaluation.notes.push(format!("the rows are weighted by {}", quoted(weight)));
+    }
+    if let Some(timed) = &loans.timed {
+        let months = timed.timing.horizons[0];
+        evaluation.notes.push(format!("rates are of a default within {months} months. A younger loan counts for the part of that risk which it has lived through"));
     }
     if loans.sampling.is_some() {
         evaluation.notes.push("the rows were taken for a sample with extra defaults, and weighted as the training rows were; if they are the population, give \"sampled\": false".into());
@@ -184,7 +191,7 @@ fn leave_out_skipped_rows(
     loans: &Loans,
     control: &Control,
 ) -> Result<()> {
-    let skipped = evaluation.rows - loans.labelled.count();
+    let skipped = evaluation.rows - loans.so_far().count();
     if skipped == 0 {
         return Ok(());
     }
@@ -204,14 +211,18 @@ fn compare(
     control: &Control,
 ) -> Result<()> {
     let labelled = &book.loans.labelled;
-    let scored = score_table(other.scorer, &book.loans.table, labelled, control)?;
+    let scored = score_table(other.scorer, &book.loans.table, book.loans.so_far(), control)?;
     let theirs = Ranking::new(&scored.log_odds, labelled);
     let scores = [book.log_odds(), &scored.log_odds];
+    let delong = match book.loans.known() {
+        Some(known) => paired_test(scores, scores.map(|scores| Ranking::new(scores, known)).each_ref(), known),
+        None => paired_test(scores, [&book.measured.ranking, &theirs], labelled),
+    };
     evaluation.against = Some(Comparison {
         model: other.name.into(),
         version: other.version,
         metrics: book.loans.metrics(&theirs, &scored),
-        delong: paired_test(scores, [&book.measured.ranking, &theirs], labelled),
+        delong,
     });
     if let (Some(ours), Some(theirs)) = (own.scorer.cutoff, other.scorer.cutoff) {
         evaluation.swaps = Some(swaps(book.loans, scores, [ours, theirs]));

@@ -7,12 +7,17 @@ use super::Ranking;
 use super::cohort::class_weights;
 use super::paired::{placement, std_error_of_dependent_rows};
 use super::ranking::auc_interval;
+use super::term_structure::Timed;
 use crate::base::{Control, Reservation, Result, fail, quoted};
 use crate::derive::{self, Prepared, Recipe, Wanted};
-use crate::features::{Classes, GOOD, Groups, Key, Rows, SKIP, find_keys};
-use crate::model::{Metrics, Model, Sampling, Target, WeightKind};
+use crate::features::time::{AtHorizon, Watch, Watches};
+use crate::features::{Classes, Groups, Key, Rows, SKIP, find_keys};
+use crate::model::{Metrics, Model, Sampling, Target, TimeOptions, WeightKind};
 use crate::scoring::Scored;
 use crate::table::{ColumnType, Table};
+
+/// The column of a dataset of logged outcomes that has the day of each decision.
+pub const DECIDED_AT: &str = "decided_at";
 
 pub struct Loans {
     pub table: Table,
@@ -24,6 +29,8 @@ pub struct Loans {
     pub undecided: Option<Rows>,
     /// Present if the rows were sampled as the training rows were.
     pub sampling: Option<Sampling>,
+    /// Under a model with `time`, the outcomes are those at its first horizon, and a young loan is partly undecided.
+    pub timed: Option<Timed>,
 }
 
 /// The column of outcomes to look for.
@@ -82,6 +89,8 @@ pub struct Choice<'a> {
     pub weight: Option<bool>,
     /// The rows are outcomes of logged decisions, and so the population itself.
     pub are_logged: bool,
+    /// For a model with `time`: the day on which the outcomes were taken.
+    pub as_of: Option<&'a str>,
     /// One more column that will be read.
     pub also_reads: Option<&'a str>,
 }
@@ -97,10 +106,36 @@ impl Choice<'_> {
     ) -> Result<Prepared> {
         let target = self.outcome.as_ref().map(|outcome| outcome.column);
         let group = model.origin.group.as_ref().map(|group| &*group.column);
-        let columns = [target, model.origin.weight(), group, self.also_reads].into_iter().flatten().collect();
+        let time = model.origin.time().unwrap_or_default();
+        let columns = [target, model.origin.weight(), group, self.also_reads]
+            .into_iter()
+            .flatten()
+            .chain(time.columns())
+            .collect();
         let wanted = Wanted { columns, filter: self.filter };
         let held = memory.bytes();
         derive::prepare(table, Recipe::from(model), &wanted, |bytes| memory.grow_to(held + bytes), control)
+    }
+
+    /// The fit's `time`, for these rows. They may lack the months of their defaults, and logged ones start when they were decided.
+    fn time(&self, fitted: TimeOptions, table: &Table) -> Result<TimeOptions> {
+        let find = table.summary().finder();
+        let has = |name: &String| find(name).is_some();
+        let mut time = TimeOptions { as_of: self.as_of.map(String::from), ..fitted };
+        time.defaulted_at.take_if(|name| !has(name));
+        if self.are_logged && !time.start.iter().chain(&time.observed).any(has) {
+            time.start = Some(DECIDED_AT.into());
+        }
+        match (&time.start, &time.as_of) {
+            (Some(_), None) => {
+                fail!(InvalidOptions, "the model has time, so give as_of: the day on which these outcomes were taken")
+            }
+            (None, Some(_)) => fail!(
+                InvalidOptions,
+                "as_of: the model's time.observed says how long each loan was watched; leave it out"
+            ),
+            _ => Ok(time),
+        }
     }
 }
 
@@ -123,7 +158,64 @@ impl Loans {
         loans.sampling = sampling(origin.sampling, &loans.labelled, sampled)?;
         let is_ungrouped = origin.options.get("group").is_some_and(|group| *group == false);
         loans.describe_like(weight_kind, origin.group.as_ref().map(|group| &*group.column), is_ungrouped)?;
-        Ok(loans)
+        match origin.time() {
+            Some(fitted) if loans.has_outcomes() => loans.under_time(&choice.time(fitted, &loans.table)?, model),
+            None if choice.as_of.is_some() => {
+                fail!(InvalidOptions, "as_of is for a model that was fitted with time; leave it out")
+            }
+            _ => Ok(loans),
+        }
+    }
+
+    /// These loans, whose outcomes are those so far, at the first horizon of `model`.
+    pub fn under_time(&self, options: &TimeOptions, model: &Model) -> Result<Self> {
+        let mut watches = Watches::read(&self.table, &self.labelled, options)?;
+        // Without its month, a default of a loan that is older than any in training could have come at any time.
+        if let Some(timing) = model.predictor.timing.as_ref().filter(|_| !watches.has_months) {
+            for watch in watches.of_rows.iter_mut().flatten().filter(|watch| watch.months() > timing.last_month()) {
+                *watch = Watch::GoodFor(0);
+            }
+        }
+        Ok(self.timed(Arc::new(watches), model))
+    }
+
+    pub fn timed(&self, watches: Arc<Watches>, model: &Model) -> Self {
+        let Some(timing) = model.predictor.timing.clone() else { return self.with_rows(self.labelled.clone()) };
+        let AtHorizon { counted, unknown, known } = watches.at(&self.labelled, timing.horizons[0], &timing);
+        let undecided = match &self.undecided {
+            Some(undecided) => unknown.joined(undecided),
+            None => unknown,
+        };
+        // Without months, the known bads are the young loans and the known goods the old ones.
+        let known = Some(known).filter(|known| watches.has_months && known.counts.has_both());
+        let timed =
+            Timed { so_far: self.labelled.clone(), known, watches, timing, grades: model.policy.grades.clone() };
+        Self {
+            undecided: Some(undecided).filter(|rows| rows.count() > 0),
+            timed: Some(timed),
+            ..self.with_rows(counted)
+        }
+    }
+
+    pub fn with_rows(&self, labelled: Rows) -> Self {
+        Self {
+            table: self.table.clone(),
+            target: self.target.clone(),
+            labelled,
+            undecided: self.undecided.clone(),
+            sampling: self.sampling,
+            timed: None,
+        }
+    }
+
+    /// The rows with an outcome, as the table has them.
+    pub fn so_far(&self) -> &Rows {
+        self.timed.as_ref().map_or(&self.labelled, |timed| &timed.so_far)
+    }
+
+    /// The rows that ranking is measured on, where they are not the labelled ones.
+    pub fn known(&self) -> Option<&Rows> {
+        self.timed.as_ref()?.known.as_ref()
     }
 
     /// For another dataset than the training one. If it lacks the fit's `group`, its own keys are looked for.
@@ -140,18 +232,25 @@ impl Loans {
         Ok(())
     }
 
-    /// There are rows of both classes. `scored` has their scores, unless they are independent.
+    /// There are rows of both classes. `scored` has their scores, unless they are independent and untimed.
     pub fn metrics(&self, ranking: &Ranking, scored: &Scored) -> Metrics {
-        let rows = &self.labelled;
         let mut metrics = ranking.metrics(self.population_rate(), scored.rows_unseen);
-        if !rows.are_independent() {
+        let of_known = self.known().map(|known| Ranking::new(&scored.log_odds, known));
+        if let Some(ranking) = &of_known {
+            let Metrics { auc, auc_std_error, auc_interval, gini, ks, roc, .. } = ranking.metrics(None, 0);
+            metrics = Metrics { auc, auc_std_error, auc_interval, gini, ks, roc, ..metrics };
+        }
+        let ranked = self.known().unwrap_or(&self.labelled);
+        if !ranked.are_independent() {
+            let ranking = of_known.as_ref().unwrap_or(ranking);
             let placement_of =
-                |block: usize, row: usize| placement(ranking, scored.log_odds[block][row], rows.outcomes[block][row]);
-            let std_error = std_error_of_dependent_rows(rows, metrics.auc, placement_of);
+                |block: usize, row: usize| placement(ranking, scored.log_odds[block][row], ranked.outcomes[block][row]);
+            let std_error = std_error_of_dependent_rows(ranked, metrics.auc, placement_of);
             metrics.auc_std_error = Some(std_error);
             metrics.auc_interval = Some(auc_interval(metrics.auc, std_error));
         }
-        if !rows.are_independent() || self.sampling.is_some() {
+        metrics.time = self.timed.as_ref().map(|timed| timed.term_structure(&scored.log_odds));
+        if !self.labelled.are_independent() || self.sampling.is_some() {
             metrics.independent_loans = Some(self.population().independent_loans());
         }
         metrics
@@ -178,13 +277,14 @@ impl Loans {
             Some(column) => labelled.weighted(&table, column)?,
             None => labelled,
         };
-        Ok(Self { table, target, labelled, undecided, sampling: None })
+        Ok(Self { table, target, labelled, undecided, sampling: None, timed: None })
     }
 
     /// The most that measuring some loans holds for each row.
     pub fn bytes_per_row(model: &Model) -> u64 {
         let for_groups = if model.origin.group.is_some() { Groups::BYTES_PER_ROW } else { 0 };
-        for_groups + if model.origin.weight().is_some() || model.origin.sampling.is_some() { 72 } else { 22 }
+        let for_time = if model.predictor.timing.is_some() { Watches::BYTES_PER_ROW } else { 0 };
+        for_groups + for_time + if model.origin.weight().is_some() || model.origin.sampling.is_some() { 72 } else { 22 }
     }
 
     pub fn has_outcomes(&self) -> bool {
@@ -207,20 +307,10 @@ impl Loans {
     /// The population, and the rows without an outcome under their own weights.
     pub fn applicants(&self) -> Cow<'_, Rows> {
         let population = self.population();
-        let Some(undecided) = &self.undecided else { return population };
-        let mut outcomes = population.outcomes.clone();
-        let mut weights = Vec::new();
-        for (block, outcomes) in outcomes.iter_mut().enumerate() {
-            let mut block_weights = population.weights(block).map(Vec::from);
-            for row in undecided.taking_part(block) {
-                outcomes[row] = GOOD;
-                if let Some(block_weights) = &mut block_weights {
-                    block_weights[row] = undecided.weight(block, row);
-                }
-            }
-            weights.extend(block_weights);
+        match &self.undecided {
+            Some(undecided) => Cow::Owned(population.joined(undecided)),
+            None => population,
         }
-        Cow::Owned(Rows::new(outcomes, population.is_weighted().then(|| Arc::new(weights))))
     }
 }
 

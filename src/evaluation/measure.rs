@@ -13,8 +13,8 @@ pub const BLOCKS_AT_ONCE: usize = 256;
 pub struct Measured<'a> {
     pub loans: &'a Loans,
     pub ranking: Ranking,
-    /// What was gathered. It has the scores only where they are needed again: with counts, and for rows that are not
-    /// independent.
+    /// What was gathered. It has the scores only where they are needed again: with counts, with `time`, and for rows
+    /// that are not independent.
     pub sums: Scored,
 }
 
@@ -36,7 +36,7 @@ pub fn measure<'a>(
         ranking.add(first, &scored.log_odds);
         sums.add_sums(&scored);
         take(first, &scored.log_odds);
-        if gather == Gather::Counts || !loans.labelled.are_independent() {
+        if gather == Gather::Counts || !loans.labelled.are_independent() || loans.timed.is_some() {
             sums.log_odds.extend(scored.log_odds);
         }
     }
@@ -47,6 +47,13 @@ impl<'a> Measured<'a> {
     /// For metrics and rates alone.
     pub fn new(scorer: &Scorer, loans: &'a Loans, control: &Control) -> Result<Self> {
         measure(scorer, loans, &loans.labelled, Gather::Nothing, |_, _| {}, control)
+    }
+
+    /// `scored` has the scores of all the rows.
+    pub fn of_scores(loans: &'a Loans, scored: Scored) -> Self {
+        let mut ranking = RankingBuilder::new(&loans.labelled, loans.undecided.as_ref());
+        ranking.add(0, &scored.log_odds);
+        Self { loans, ranking: ranking.finish(), sums: scored }
     }
 
     /// `None` unless there are rows of both classes.

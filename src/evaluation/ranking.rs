@@ -115,6 +115,7 @@ impl Ranking {
             positives: bads.keys.len() as u64,
             rows_unseen,
             independent_loans: None,
+            time: None,
             roc: self.roc(),
             calibration: deciles.iter().filter(|decile| !decile.totals.is_empty()).map(calibration).collect(),
         }

@@ -12,6 +12,7 @@ mod rows;
 mod sample;
 mod target;
 mod terms;
+pub mod time;
 mod variable;
 
 pub use by_class::{ByClass, Totals};

@@ -237,8 +237,30 @@ impl Rows {
                 .map(|(row, outcome)| std::hint::select_unpredictable(keep(block, row), *outcome, SKIP))
                 .collect()
         };
-        let outcomes = self.outcomes.par_iter().enumerate().map(block).collect();
+        self.with_outcomes(self.outcomes.par_iter().enumerate().map(block).collect())
+    }
+
+    pub fn with_outcomes(&self, outcomes: Vec<Vec<u8>>) -> Self {
         Self { weight_kind: self.weight_kind, groups: self.groups.clone(), ..Self::new(outcomes, self.weights.clone()) }
+    }
+
+    /// Every row that is here or in `other`, with the sum of its weights. One that is only there is taken for a good.
+    pub fn joined(&self, other: &Self) -> Self {
+        let mut outcomes = self.outcomes.clone();
+        let is_weighted = self.is_weighted() || other.is_weighted();
+        let mut weights = vec![Vec::new(); outcomes.len()];
+        for (block, (outcomes, weights)) in outcomes.iter_mut().zip(&mut weights).enumerate() {
+            if is_weighted {
+                self.effective_weights(block, weights);
+            }
+            for row in other.taking_part(block) {
+                outcomes[row] = if outcomes[row] == SKIP { GOOD } else { outcomes[row] };
+                if let Some(weight) = weights.get_mut(row) {
+                    *weight += other.weight(block, row);
+                }
+            }
+        }
+        Self::new(outcomes, is_weighted.then(|| Arc::new(weights)))
     }
 
     /// Up to `size` rows as (block, row), spread over the whole table.

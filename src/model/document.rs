@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::{
     Baseline, Calibration, Card, Coefficient, Correlations, Curve, Derived, Dropped, Estimate, FeatureFigures, Field,
     Fit, FitMetrics, Grade, Group, Means, MeasuredOn, Measurements, Model, Origin, Pair, Points, Policy, Predictor,
-    Rates, Reading, Sampling, Scorecard, Target, Terms, Unseen, Verdict, Warning, WeightKind,
+    Rates, Reading, Sampling, Scorecard, Target, Terms, Timing, Unseen, Verdict, Warning, WeightKind,
 };
 use crate::base::{Result, fail};
 use crate::cell::Rules;
@@ -94,6 +94,9 @@ pub struct Document {
     pub intercept: Estimate,
     /// In the columns' own units.
     pub coefficients: Vec<Coefficient>,
+    /// For a fit with `time`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<Timing>,
     /// The mean log-odds of the training rows, from which contributions are measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean_log_odds: Option<f64>,
@@ -223,6 +226,7 @@ impl Document {
             inputs: predictor.inputs,
             features,
             intercept: predictor.intercept,
+            time: predictor.timing,
             centres: Some(predictor.centres).filter(|centres| *centres != measurements.means),
 
             points: policy.points,
@@ -329,6 +333,7 @@ impl Document {
             coded: self.coded,
         };
         let predictor = Predictor {
+            timing: self.time,
             reading,
             derived: self.derived,
             inputs: self.inputs,

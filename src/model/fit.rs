@@ -82,6 +82,9 @@ pub struct Metrics {
     /// By decile of probability, lowest first. Lists leave it out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calibration: Vec<Decile>,
+    /// For a model with `time`. Lists leave it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time: Option<super::TermStructure>,
 }
 
 impl FitMetrics {
@@ -114,6 +117,7 @@ impl Metrics {
     pub(super) fn abridge(&mut self) {
         self.roc.clear();
         self.calibration.clear();
+        self.time = None;
     }
 }
 

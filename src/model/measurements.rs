@@ -53,6 +53,9 @@ pub struct MeasuredOn {
     /// Whether its rows were weighted by the model's column of weights.
     #[serde(default)]
     pub weighted: bool,
+    /// For a model with `time`: the day on which its outcomes were taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub as_of: Option<String>,
     /// If it has outcomes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Fit, Sampling};
+use super::{Fit, Sampling, TimeOptions};
 
 /// The fields are described in [`Document`](super::Document).
 #[derive(Clone, Debug, Default)]
@@ -30,6 +30,16 @@ impl Origin {
     /// The column of weights that the model was fitted with.
     pub fn weight(&self) -> Option<&str> {
         self.options.get("weight")?.as_str()
+    }
+
+    pub fn time(&self) -> Option<TimeOptions> {
+        TimeOptions::deserialize(self.options.get("time")?).ok()
+    }
+
+    /// The day on which a dataset's outcomes were taken: as `given`, or the fit's for its own rows.
+    pub fn as_of<'a>(&'a self, given: Option<&'a str>, dataset: &str) -> Option<&'a str> {
+        let of_fit = || self.options.get("time")?.get("as_of")?.as_str();
+        given.or_else(|| of_fit().filter(|_| self.dataset.as_deref() == Some(dataset)))
     }
 }
 
@@ -84,6 +94,8 @@ pub enum DropReason {
     TargetInput,
     /// `max_features` kept others.
     NotSelected,
+    /// It says how long a loan was watched, or when it defaulted.
+    Time,
 }
 
 impl fmt::Display for DropReason {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Coefficient, Curve, Derived, Estimate, Field, Pair, Scorecard};
+use super::{Coefficient, Curve, Derived, Estimate, Field, Pair, Scorecard, Timing};
 use crate::cell::decimal::Mark;
 use crate::cell::{Rules, fold};
 use crate::table::{ColumnType, Summary};
@@ -18,6 +18,7 @@ pub struct Predictor {
     pub features: Vec<Field>,
     pub intercept: Estimate,
     pub terms: Terms,
+    pub timing: Option<Timing>,
     /// The log-odds are summed from these, and an unseen value scores as its feature's. They are the training means,
     /// and stay when the model is measured on other rows, so that not even the rounding of a probability changes.
     pub centres: Means,
@@ -41,6 +42,14 @@ impl Terms {
 
     pub fn scorecard(&self) -> Option<&Scorecard> {
         if let Self::Scorecard(scorecard) = self { Some(scorecard) } else { None }
+    }
+
+    /// The nearest shift of the log-odds that keeps a rounded scorecard's points whole.
+    pub fn whole_shift(&self, shift: f64) -> f64 {
+        match self.scorecard().and_then(|scorecard| scorecard.rounded_on) {
+            Some(scale) => (shift * scale.factor()).round() / scale.factor() + 0.0,
+            None => shift,
+        }
     }
 
     pub fn pairs(&self) -> &[Pair] {

@@ -83,6 +83,16 @@ impl Verdict {
                 checks.push(Check::new(CALIBRATION, CheckStatus::NotChecked, "There are no validation rows."));
             }
         }
+        let measured = [
+            (model.measurements.validation(), "the validation rows"),
+            (model.measurements.training(), "the training rows"),
+        ];
+        if let Some(misfit) =
+            measured.into_iter().find_map(|(metrics, rows)| Check::by_age(CALIBRATION, model, metrics?, rows))
+        {
+            checks.retain(|check| check.name != CALIBRATION);
+            checks.push(misfit);
+        }
         checks.push(other_warnings(&unchecked_warnings(&model.warnings, &checks)));
         Self::new(checks)
     }
@@ -147,6 +157,11 @@ impl Check {
 
     pub fn too_few_rows(name: &str) -> Self {
         Self::new(name, CheckStatus::NotChecked, format!("It takes {FEWEST_ROWS_TO_CHECK} rows."))
+    }
+
+    /// For a model with `time` that is off at some horizon.
+    pub fn by_age(name: &str, model: &Model, metrics: &Metrics, rows: &str) -> Option<Self> {
+        metrics.time.as_ref()?.misfit(name, &model.predictor.timing.as_ref()?.horizons, rows)
     }
 
     /// Whether the mean probability of some `rows` is within chance of their default rate, by Jeffreys' test.

@@ -97,6 +97,9 @@ fn training_rows(model: &Model, fit: &Fit) -> String {
         Some(rate) if model.origin.options.contains_key("population_rate") => {
             text += &format!(". They are a sample of a population in which {} default", percent(rate));
         }
+        Some(rate) if let Some(timing) = &model.predictor.timing => {
+            text += &format!(". Of such loans, {} default within {} months", percent(rate), timing.horizons[0]);
+        }
         Some(rate) if is_weighted => text += &format!(". Of those loans, {} defaulted", percent(rate)),
         Some(rate) => text += &format!(", of which {} defaulted ({})", count(fit.positives as f64), percent(rate)),
         None => {}
@@ -181,6 +184,7 @@ pub fn dropped_table(model: &Model) -> Table {
             DropReason::Empty => "It has no values.",
             DropReason::TooManyLevels => "It has too many different values to estimate.",
             DropReason::Validation => "It splits the rows for validation.",
+            DropReason::Time => "It says how long a loan was watched, or when it defaulted.",
             DropReason::TargetInput => "It would give the outcome away, since the target comes from the same column.",
             DropReason::NotSelected => "Other features add more, and max_features leaves no room for it.",
             DropReason::LowInformationValue => "It does too little to tell defaults from repaid loans.",

@@ -21,6 +21,7 @@ pub mod performance;
 mod scale;
 pub mod table;
 pub mod tiles;
+pub mod time;
 pub mod verdict;
 
 pub use page::{Dossier, page};

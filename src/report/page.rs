@@ -46,7 +46,7 @@ struct Report<'a> {
 pub fn page(dossier: &Dossier) -> Result<String> {
     let model = &dossier.version.model;
     let mut checks = model.measurements.verdict.checks.clone();
-    checks.extend(verdict::back_test(&dossier.back_tests));
+    checks.extend(verdict::back_test(model, &dossier.back_tests));
     checks.extend(dossier.drift.as_ref().and_then(|drift| verdict::stability(drift, dossier.drift_days)));
     let report = Report {
         dossier,

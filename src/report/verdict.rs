@@ -53,12 +53,17 @@ pub fn held_back(model: &Model) -> Option<String> {
 }
 
 /// The calibration of the newest back-test that has outcomes, and is not on the training rows.
-pub fn back_test(tests: &[BackTest]) -> Option<Check> {
+pub fn back_test(model: &Model, tests: &[BackTest]) -> Option<Check> {
     let mut evaluations = tests.iter().map(|test| &test.evaluation);
     let is_on_training_rows =
         |evaluation: &Evaluation| evaluation.warnings.iter().any(|warning| warning.code == WarningCode::TrainingRows);
     let newest = evaluations.find(|evaluation| evaluation.metrics.is_some() && !is_on_training_rows(evaluation))?;
-    Some(Check::calibration("back-test", newest.metrics.as_ref()?, backtests::dataset(newest)))
+    let metrics = newest.metrics.as_ref()?;
+    let rows = backtests::dataset(newest);
+    Some(
+        Check::by_age("back-test", model, metrics, rows)
+            .unwrap_or_else(|| Check::calibration("back-test", metrics, rows)),
+    )
 }
 
 /// `None` while there is too little traffic to judge, which says nothing against a new version.

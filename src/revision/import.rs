@@ -39,6 +39,8 @@ pub struct ImportOptions {
     /// `false` leaves those rows unweighted, as in an evaluation.
     #[arg(long, value_name = "true|false")]
     pub weight: Option<bool>,
+    /// For a model with `time`: the day on which their outcomes were taken.
+    pub as_of: Option<String>,
     /// For a table of points: the score at `odds`. By default 600.
     #[arg(long, allow_negative_numbers = true)]
     pub base: Option<f64>,
@@ -153,8 +155,16 @@ impl Imported {
                 let labels = Classes { positive: options.positive.clone(), negative: options.negative.clone() };
                 let outcome = Outcome::asked(target.as_ref(), options.target.as_deref(), labels);
                 let centres = if is_intact { Centres::Keep } else { Centres::Move };
-                Measuring { dataset, outcome, needs_outcome, weight: options.weight, memory, control }
-                    .measure(&mut model, centres)?;
+                Measuring {
+                    dataset,
+                    outcome,
+                    needs_outcome,
+                    weight: options.weight,
+                    as_of: options.as_of.as_deref(),
+                    memory,
+                    control,
+                }
+                .measure(&mut model, centres)?;
             }
             None if needs_outcome => {
                 fail!(InvalidOptions, "target, positive and negative name the outcome of some rows; give dataset too")

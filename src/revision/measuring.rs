@@ -27,6 +27,7 @@ pub struct Measuring<'a> {
     pub needs_outcome: bool,
     /// As in an evaluation.
     pub weight: Option<bool>,
+    pub as_of: Option<&'a str>,
     pub memory: &'a Budget,
     pub control: &'a Control,
 }
@@ -42,8 +43,10 @@ impl Measuring<'_> {
     /// Gives the model its means, its baseline for drift, its rates and, with outcomes, its validation figures.
     pub fn measure(&self, model: &mut Model, centres: Centres) -> Result<()> {
         let Self { dataset, control, .. } = *self;
+        let as_of = model.origin.as_of(self.as_of, &dataset.id).map(String::from);
         let choice = Choice {
             outcome: self.outcome.clone(),
+            as_of: as_of.as_deref(),
             weight: self.weight,
             are_logged: dataset.are_logged,
             ..Choice::default()
@@ -83,7 +86,8 @@ impl Measuring<'_> {
         model.measurements.measured_on = Some(MeasuredOn {
             dataset: dataset.id.clone(),
             dataset_name: dataset.name.clone(),
-            weighted: loans.labelled.is_weighted(),
+            weighted: loans.so_far().is_weighted(),
+            as_of,
             target,
         });
         model.measurements.notes = notes;
@@ -176,13 +180,21 @@ impl Inherited {
             let choice = Choice {
                 outcome: measured_on.target.as_ref().map(Outcome::from),
                 weight: Some(measured_on.weighted),
+                as_of: measured_on.as_of.as_deref(),
                 are_logged: self.rows.are_logged,
                 ..Choice::default()
             };
             let table = choice.prepare(model, &self.rows.table, &mut reservation, control)?.table;
             let loans = Loans::chosen(model, table, &choice)?;
-            let measuring =
-                Measuring { dataset: &self.rows, outcome: None, needs_outcome: false, weight: None, memory, control };
+            let measuring = Measuring {
+                dataset: &self.rows,
+                outcome: None,
+                needs_outcome: false,
+                weight: None,
+                as_of: None,
+                memory,
+                control,
+            };
             return measuring.measure_in_bands(model, &loans).map(|()| true);
         }
 

@@ -3,7 +3,6 @@
 mod import;
 mod measuring;
 mod points_table;
-mod recalibrate;
 mod revise;
 
 pub use import::{ImportOptions, Imported, is_document};

@@ -139,6 +139,7 @@ fn model_of(mut scorecard: Scorecard, scale: Points) -> Result<Model> {
     scorecard.rounded_on = are_whole.then_some(scale);
     let means = Means { log_odds: None, effects: vec![None; features.len()] };
     let predictor = Predictor {
+        timing: None,
         reading: Reading::default(),
         derived: Vec::new(),
         inputs: Vec::new(),

@@ -7,10 +7,9 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::measuring::{Centres, Dataset, Inherited, Measuring};
-use super::recalibrate::recalibrate;
 use crate::base::{Budget, Control, Result, fail, listed, quoted};
 use crate::cell::fold;
-use crate::evaluation::{CalibrateOptions, Outcome, calibrate};
+use crate::evaluation::{CalibrateOptions, Outcome, calibrate, recalibrate};
 use crate::features::Classes;
 use crate::model::{Grade, Model, Points, Policy, Predictor, Warning, WarningCode, check_note};
 use crate::scoring::Scorer;
@@ -45,6 +44,8 @@ pub struct ReviseOptions {
     pub negative: Option<Labels>,
     /// `false` leaves the rows of `dataset` unweighted, as in an evaluation.
     pub weight: Option<bool>,
+    /// For a model with `time`: the day on which the outcomes in `dataset` were taken.
+    pub as_of: Option<String>,
     /// Free text, shown in the history and the report.
     pub note: Option<String>,
     /// Whether the new version goes live. By default it does not.
@@ -120,6 +121,7 @@ pub fn revise(
             outcome,
             needs_outcome: options.names_outcome(),
             weight: options.weight,
+            as_of: options.as_of.as_deref(),
             memory,
             control,
         };

@@ -38,6 +38,10 @@ impl Prediction<'_> {
     pub fn finish_object(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(b"\"probability\":");
         write_number(out, self.probability);
+        if let Some(horizons) = &self.horizons {
+            out.extend_from_slice(b",\"horizons\":");
+            write_any(out, horizons);
+        }
         if let Some(score) = self.score {
             out.extend_from_slice(b",\"score\":");
             write_number(out, score);

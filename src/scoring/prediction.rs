@@ -1,5 +1,7 @@
 //! What a caller is told of a row that was scored.
 
+use std::borrow::Cow;
+
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
@@ -18,6 +20,10 @@ pub fn sigmoid(log_odds: f64) -> f64 {
 pub struct Prediction<'a> {
     /// p(Y=1|x), that the customer defaults.
     pub probability: f64,
+    /// For a model with `time`. The first has `probability`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Horizon>>)]
+    pub horizons: Option<Horizons<'a>>,
     /// Points, for a model with `points` or `scorecard`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<f64>,
@@ -45,22 +51,61 @@ pub struct Prediction<'a> {
     pub(super) row: usize,
 }
 
+/// The probability of a default within some months.
+#[derive(Serialize, ToSchema)]
+pub struct Horizon {
+    pub months: u32,
+    pub probability: f64,
+}
+
+/// What a horizon adds to the log-odds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shift {
+    pub months: u32,
+    pub log_odds: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Horizons<'a> {
+    shifts: &'a [Shift],
+    log_odds: f64,
+}
+
+impl Horizons<'_> {
+    #[inline]
+    pub fn at(self, shift: Shift) -> f64 {
+        sigmoid(self.log_odds + shift.log_odds)
+    }
+
+    pub fn each(self) -> impl Iterator<Item = Horizon> {
+        self.shifts.iter().map(move |shift| Horizon { months: shift.months, probability: self.at(*shift) })
+    }
+}
+
+impl Serialize for Horizons<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.each())
+    }
+}
+
 /// A column of a model's answer, in a file or a tensor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Output {
     Probability,
+    Horizon(Shift),
     Score,
     Grade,
     Decision,
 }
 
 impl Output {
-    pub fn name(self) -> &'static str {
+    pub fn name(self) -> Cow<'static, str> {
         match self {
-            Self::Probability => "probability",
-            Self::Score => "score",
-            Self::Grade => "grade",
-            Self::Decision => "decision",
+            Self::Probability => "probability".into(),
+            Self::Horizon(shift) => format!("probability_{}", shift.months).into(),
+            Self::Score => "score".into(),
+            Self::Grade => "grade".into(),
+            Self::Decision => "decision".into(),
         }
     }
 
@@ -73,6 +118,7 @@ impl Scorer {
     /// What each of its predictions has.
     pub(crate) fn outputs(&self) -> Vec<Output> {
         let mut outputs = vec![Output::Probability];
+        outputs.extend(self.horizons.iter().copied().map(Output::Horizon));
         if self.points.is_some() {
             outputs.push(Output::Score);
         }
@@ -115,6 +161,7 @@ impl<'a> Prediction<'a> {
         let shown = tile.shown();
         Self {
             probability,
+            horizons: (!scorer.horizons.is_empty()).then_some(Horizons { shifts: &scorer.horizons, log_odds }),
             // Whole points sum to a whole number, which the way through the log-odds misses by a rounding error.
             score: if scorer.whole_points { score.map(f64::round) } else { score },
             grade: grade_of(probability, &scorer.grades).map(|at| &*scorer.grades[at].name),

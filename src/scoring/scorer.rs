@@ -34,6 +34,8 @@ pub struct Scorer {
     /// Empty unless the model was measured on other rows than it was fitted on.
     pub(crate) moved_means: Vec<MovedMean>,
 
+    /// Empty unless the model has `time`.
+    pub(crate) horizons: Vec<super::prediction::Shift>,
     pub(crate) points: Option<Points>,
     pub(crate) whole_points: bool,
     pub(crate) grades: Vec<Grade>,

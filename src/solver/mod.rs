@@ -20,6 +20,7 @@ mod separation;
 mod step;
 #[cfg(test)]
 mod tests;
+pub mod timing;
 mod tuning;
 
 pub use curvature::Covariance;

@@ -79,6 +79,7 @@ pub fn with_estimates(plan: &Plan, learnt: &Learnt, estimates: Estimates) -> Mod
         features: features.into_iter().map(|feature| feature.field).collect(),
         intercept,
         terms,
+        timing: None,
         centres: means.clone(),
     };
     let mut policy = Policy {

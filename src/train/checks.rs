@@ -52,6 +52,13 @@ pub fn check(options: &FitOptions) -> Result<()> {
             &format!("{option} is empty; name a label, or leave it out"),
         )?;
     }
+    if let Some(time) = &options.time {
+        time.check()?;
+        require(
+            options.population_rate.is_none(),
+            "population_rate does not go with time, since each horizon has a rate of its own; give each row its sampling weight instead",
+        )?;
+    }
     if let Some(curves) = &options.curves {
         curves::options::check(options, curves)?;
     }

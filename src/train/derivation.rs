@@ -51,7 +51,9 @@ impl Derivation {
                 filter: options.filter.as_deref(),
                 reading: &Reading::of_dataset(table.summary()),
             };
-            let columns = [Some(&*options.target), options.weight.as_deref()].into_iter().flatten().collect();
+            let time = options.time.iter().flat_map(|time| time.columns());
+            let columns =
+                [Some(&*options.target), options.weight.as_deref()].into_iter().flatten().chain(time).collect();
             let wanted = Wanted { columns, filter: options.validation_filter() };
             let prepared =
                 derive::prepare(validation, recipe, &wanted, |bytes| memory.add(bytes), control)?.require_rows()?;

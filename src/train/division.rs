@@ -85,6 +85,7 @@ fn split(validation: &Validation, loans: Loans, control: &Control) -> Result<(Lo
         labelled,
         undecided,
         sampling: None,
+        timed: None,
     };
     Ok((side(labelled.train, undecided_train), side(labelled.test, undecided_test)))
 }
@@ -188,9 +189,14 @@ pub fn loans_of_fit(
     let choice = Choice { filter: options.validation_filter(), ..choice };
     let validation_table = validation_table.map(|table| choice.prepare(model, table, memory, control)).transpose()?;
 
-    let Division { train, test } =
+    let Division { mut train, test } =
         divide(&options, loans, group, validation_table.as_ref().map(|prepared| &prepared.table), control)?;
-    let validation = if let Some(Test::Loans(loans)) = test { Some(*loans) } else { None };
+    let mut validation = if let Some(Test::Loans(loans)) = test { Some(*loans) } else { None };
+    if let Some(time) = origin.time() {
+        for loans in [&mut train].into_iter().chain(&mut validation) {
+            *loans = loans.under_time(&time, model)?;
+        }
+    }
     let were_counted = |loans: &Loans, metrics: Option<&Metrics>| {
         let counts = loans.labelled.counts;
         metrics.is_some_and(|metrics| metrics.rows == counts.sum() && metrics.positives == counts.bads)

@@ -4,6 +4,7 @@ use super::{Plan, ridge, selection};
 use crate::base::{Budget, Control, Reservation, Result};
 use crate::evaluation::BLOCKS_AT_ONCE;
 use crate::features::Groups;
+use crate::features::time::Watches;
 use crate::model::WeightKind;
 use crate::table::{BLOCK_ROWS, Table};
 
@@ -17,6 +18,10 @@ pub struct Memory<'a> {
 impl<'a> Memory<'a> {
     pub fn new(budget: &'a Budget, control: &'a Control) -> Self {
         Self { budget, control, reservation: None, bytes: 0 }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 
     /// Leaves bytes that were added, and are no longer in use, for what is added next.
@@ -91,6 +96,9 @@ fn bytes_per_row(plan: &Plan, table: &Table) -> u64 {
     if options.validation.is_some() {
         // The test rows' scores are held whole while they are ranked.
         bytes += 10;
+    }
+    if options.time.is_some() {
+        bytes += Watches::BYTES_PER_ROW;
     }
     if options.population_rate.is_some() {
         // The population's weights.

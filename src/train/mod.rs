@@ -20,6 +20,7 @@ mod ridge;
 mod scorecard;
 mod selection;
 mod split;
+mod time;
 mod validation;
 mod warnings;
 
@@ -31,6 +32,7 @@ use rayon::prelude::*;
 
 use crate::base::{Budget, Control, Result, fail};
 use crate::evaluation::Loans;
+use crate::features::time::Watches;
 use crate::features::{Classes, PlaceholderSearch, Rows, Variable};
 use crate::model::{Fit, Group, Model, Origin, Target};
 use crate::scoring::Scorer;
@@ -43,6 +45,7 @@ use estimator::{Estimator, Fitted};
 use memory::Memory;
 use plan::Plan;
 use review::Survey;
+use time::TimeFit;
 
 /// Fits a model. `validation` is the table that `options.validation.dataset` stands for, if it names one.
 pub fn fit(
@@ -73,15 +76,17 @@ pub fn fit(
     find_placeholders(&plan, &mut variables, &train.labelled, control)?;
 
     let estimator = Estimator::new(&plan, &variables, control);
-    let learnt = estimator.learn_final(&train.labelled)?;
-    let (fitted, survey) =
-        rayon::join(|| estimator.fit(&learnt, &mut memory), || Survey::new(&learnt, &train, &estimator));
-    let Fitted { mut model, solution, start } = fitted?;
-
-    review::review(&mut model, &solution, survey?, &train, &learnt, &estimator, &derivation)?;
+    let (Fitted { mut model, solution, start }, timed) = match &options.time {
+        Some(time) => {
+            let watches = Watches::read(table, &train.labelled, time)?;
+            let (fitted, timed) = time::fit(&estimator, time, &train, watches.into(), &derivation, &mut memory)?;
+            (fitted, Some(timed))
+        }
+        None => (fit_and_review(&estimator, &train, &derivation, &mut memory)?, None),
+    };
     derivation.add_to(&mut model, options);
     if let Some(test) = test {
-        validation::validate(&mut model, &test, &train, &estimator, &start, &mut memory)?;
+        validation::validate(&mut model, &test, &train, &estimator, &start, timed.as_ref(), &mut memory)?;
     }
     model.origin = Origin {
         note: options.note.clone(),
@@ -93,11 +98,25 @@ pub fn fit(
             .zip(train.labelled.groups())
             .map(|(column, groups)| Group { column, groups: groups.count_in(&train.labelled) }),
         weight_kind: plan.weight.map(|_| weight_kind),
-        fit: Some(describe_fit(*solution, &train.labelled, rows_skipped)),
+        fit: Some(describe_fit(*solution, &train.labelled, timed.as_ref(), rows_skipped)),
         ..model.origin
     };
     add_second_names(&mut model, options)?;
     Ok(model.seal())
+}
+
+/// The model of these loans, with its figures and its warnings.
+fn fit_and_review(
+    estimator: &Estimator,
+    loans: &Loans,
+    derivation: &Derivation,
+    memory: &mut Memory,
+) -> Result<Fitted> {
+    let learnt = estimator.learn_final(&loans.labelled)?;
+    let (fitted, survey) = rayon::join(|| estimator.fit(&learnt, memory), || Survey::new(&learnt, loans, estimator));
+    let mut fitted = fitted?;
+    review::review(&mut fitted.model, &fitted.solution, survey?, loans, &learnt, estimator, derivation)?;
+    Ok(fitted)
 }
 
 /// A column that the fit has left out needs no second name.
@@ -148,13 +167,14 @@ fn find_placeholders(plan: &Plan, variables: &mut [Variable], rows: &Rows, contr
     })
 }
 
-fn describe_fit(solution: Solution, rows: &Rows, rows_skipped: u64) -> Fit {
+fn describe_fit(solution: Solution, rows: &Rows, timed: Option<&TimeFit>, rows_skipped: u64) -> Fit {
+    let total = timed.map_or(rows.total(), |timed| timed.total);
     Fit {
         solver: solution.solver,
         converged: solution.converged,
         iterations: solution.iterations,
         loss: solution.loss,
-        log_likelihood: -rows.total() * (solution.loss - solution.penalty),
+        log_likelihood: -total * (solution.loss - solution.penalty),
         loss_history: solution.history,
         l2: solution.l2,
         rows: rows.count(),

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::curves::options::Curves;
 use crate::features::binning::{MissingBin, Trend};
-use crate::model::{Derived, Grade, Points, Unseen, WeightKind};
+use crate::model::{Derived, Grade, Points, TimeOptions, Unseen, WeightKind};
 use crate::solver::Solver;
 
 /// The options of a fit. Only `dataset` and `target` are required.
@@ -48,6 +48,9 @@ pub struct FitOptions {
     pub weight_kind: Option<WeightKind>,
     /// The column whose rows belong together, such as a customer's id. By default it is looked for, and `false` stops that.
     pub group: Option<Grouping>,
+    /// How long each loan was watched. Young loans then count rightly, and each horizon gets a probability.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<TimeOptions>,
     /// The ridge strength, or `cv` to choose it by cross-validation. By default the fit is maximum likelihood.
     pub l2: Option<Ridge>,
     /// The lasso strength. Unused terms become exactly 0.

@@ -7,10 +7,12 @@ use foldhash::HashSet;
 use super::columns::Columns;
 use super::feature_options::Features;
 use super::options::{FitOptions, Grouping, Labels, Placeholders};
+use super::warnings::is_loan_age;
 use super::{checks, curves, division, feature_options};
 use crate::base::{Code, Error, Result, fail, listed, quoted};
 use crate::cell::{fold, number, trim};
 use crate::derive::{outcome_columns, raw_columns};
+use crate::features::time::Watches;
 use crate::features::{ByClass, Classes, Request, Rows, Totals};
 use crate::model::{DropReason, Dropped, Sampling};
 use crate::solver::curves::Pairs;
@@ -81,6 +83,9 @@ impl<'a> Plan<'a> {
         };
         if group.is_some_and(|group| group == target || Some(group) == weight) {
             fail!(InvalidColumn, "group must be a column other than the target and the weight");
+        }
+        if let Some(time) = &options.time {
+            Watches::check(summary, time)?;
         }
         let cut = find_cut(options, &columns)?;
         let mut plan = Self {
@@ -179,6 +184,14 @@ impl<'a> Plan<'a> {
                 quoted(&summary.columns[*at].name)
             );
         }
+        let tell_time = self.time_columns(columns)?;
+        if let Some(at) = named.iter().find(|at| tell_time.contains(at)) {
+            let name = quoted(&summary.columns[*at].name);
+            fail!(
+                InvalidOptions,
+                "features: {name} says how long a loan was watched or when it defaulted, which no applicant knows; take it out"
+            );
+        }
         let by_default = named.is_empty();
         let candidates = if by_default {
             (0..summary.columns.len()).filter(|at| !unavailable.contains(at)).collect()
@@ -192,6 +205,8 @@ impl<'a> Plan<'a> {
             let is_cut = self.cut == Some(at);
             let reason = if show_outcome.contains(&at) {
                 Some(DropReason::TargetInput)
+            } else if tell_time.contains(&at) {
+                Some(DropReason::Time)
             } else if by_default && is_cut && column.kind != ColumnType::Date {
                 Some(DropReason::Validation)
             } else if column.missing == summary.rows {
@@ -215,6 +230,23 @@ impl<'a> Plan<'a> {
             return Err(no_features(&self.dropped));
         }
         Ok(())
+    }
+
+    /// Under `time`: its own columns, those that share a source with the month of default, and a loan's age.
+    fn time_columns(&self, columns: &Columns) -> Result<HashSet<usize>> {
+        let Some(time) = &self.options.time else { return Ok(HashSet::default()) };
+        let derived = self.options.derived();
+        let mut names: Vec<_> = time.columns().map(String::from).collect();
+        names.extend(time.defaulted_at.iter().flat_map(|name| outcome_columns(name, &derived)));
+        for column in &columns.summary.columns {
+            let is_age = |name: &String| {
+                is_loan_age(name) || time.observed.as_ref().is_some_and(|observed| fold(observed) == fold(name))
+            };
+            if is_age(&column.name) || raw_columns(&column.name, &derived).iter().any(is_age) {
+                names.push(column.name.clone());
+            }
+        }
+        columns.all_named("time", &Some(names))
     }
 
     /// A trend is a promise about a raw field, which no other feature may then read.

@@ -34,10 +34,15 @@ pub fn finish_bins(plan: &Plan, learnt: &mut Learnt, control: &Control) -> Resul
     if binned(learnt).count() > 1 {
         cut_given_the_others(plan, learnt, control)?;
         leave_out_weak(plan, learnt);
-        if let [(only, _)] = binned(learnt).collect::<Vec<_>>()[..]
-            && let Encoding::Binned(binned) = &mut learnt.encodings[only]
-        {
-            binned.cut_alone();
+    }
+    // A feature that is left alone was still the best of several, so its thin bins may be luck.
+    if let [(only, _)] = binned(learnt).collect::<Vec<_>>()[..]
+        && plan.features.len() > 1
+        && let Encoding::Binned(binned) = &mut learnt.encodings[only]
+    {
+        binned.cut_alone(learnt.rows.loans() >= FEWEST_ROWS_TO_CHECK);
+        if !binned.varies() {
+            binned.cut_alone(false);
         }
     }
     for (encoding, variable) in learnt.encodings.iter_mut().zip(learnt.variables) {

@@ -64,6 +64,10 @@ impl<'a> Folds<'a> {
         Ok(Self { rows, shares, next: 0, assignment })
     }
 
+    pub fn how_many(&self) -> usize {
+        self.shares.len()
+    }
+
     pub fn keeps_rows_whole(&self) -> bool {
         matches!(self.assignment, Assignment::WholeRows(_))
     }

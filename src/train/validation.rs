@@ -3,9 +3,11 @@
 use super::division::Test;
 use super::estimator::{Estimator, Start};
 use super::memory::Memory;
-use super::split::Split;
+use super::split::{Folds, Split};
+use super::time::TimeFit;
 use crate::base::{Result, fail};
-use crate::evaluation::{Loans, Measured, Ranking};
+use crate::evaluation::{Loans, Measured};
+use crate::features::time::{Watch, Watches};
 use crate::features::{Groups, Rows};
 use crate::model::{Metrics, Model, RatedRows};
 use crate::scoring::{Scored, Scorer, score_table};
@@ -21,15 +23,22 @@ pub fn validate(
     train: &Loans,
     estimator: &Estimator,
     start: &Start,
+    timed: Option<&TimeFit>,
     memory: &mut Memory,
 ) -> Result<()> {
     let (validation, tested) = match test {
         Test::Loans(loans) => {
-            let measured = Measured::new(&Scorer::new(model)?, loans, estimator.control)?;
+            let time = estimator.plan.options.time.as_ref();
+            let at_horizon = time.map(|time| loans.under_time(time, model)).transpose()?;
+            let measured =
+                Measured::new(&Scorer::new(model)?, at_horizon.as_ref().unwrap_or(loans), estimator.control)?;
             model.measurements.rates = Some(measured.rates(RatedRows::Validation, &model.policy));
             (measured.metrics(), &**loans)
         }
-        Test::Folds { count, seed } => (Some(cross_validate(estimator, train, *count, *seed, start, memory)?), train),
+        Test::Folds { count, seed } => {
+            let folds = estimator.folds(&train.labelled, *count, *seed)?;
+            (cross_validate(model, estimator, train, folds, start, timed, memory)?, train)
+        }
     };
     let metrics = model.measurements.metrics.get_or_insert_default();
     metrics.validation = validation;
@@ -39,15 +48,16 @@ pub fn validate(
 
 /// Scores each row with a model that learnt everything, its ridge too, without that row's fold.
 fn cross_validate(
+    model: &Model,
     estimator: &Estimator,
     loans: &Loans,
-    count: usize,
-    seed: u64,
+    folds: Folds,
     start: &Start,
+    timed: Option<&TimeFit>,
     memory: &mut Memory,
-) -> Result<Metrics> {
+) -> Result<Option<Metrics>> {
     let rows = &loans.labelled;
-    let folds = estimator.folds(rows, count, seed)?;
+    let count = folds.how_many();
     let whole_rows = folds.keeps_rows_whole();
     memory.add(folds.bytes(1) + POOLED_ROW_BYTES * (folds.most_test_rows() - rows.count()))?;
 
@@ -55,9 +65,13 @@ fn cross_validate(
     let mut pooled = Pooled::default();
     for split in folds {
         require_usable_fold(&split, whole_rows, count, "validation")?;
-        let model = estimator.fit_fold(&split.train, start, memory)?;
-        let scored = score_table(&Scorer::new(&model)?, table, &split.test, estimator.control)?;
-        pooled.add(&scored.log_odds, &split.test);
+        let train = match timed.zip(model.predictor.timing.as_ref()) {
+            Some((timed, timing)) => timed.watches.at(&split.train, timing.last_horizon(), timing).counted,
+            None => split.train,
+        };
+        let without_fold = estimator.fit_fold(&train, start, memory)?;
+        let scored = score_table(&Scorer::new(&without_fold)?, table, &split.test, estimator.control)?;
+        pooled.add(&scored.log_odds, &split.test, timed);
         pooled.rows_unseen += scored.rows_unseen;
     }
     let mut labelled = Rows::new(pooled.outcomes, rows.is_weighted().then(|| pooled.weights.into()));
@@ -65,10 +79,16 @@ fn cross_validate(
         rows.weight_kind(),
         rows.groups().map(|groups| Groups { ids: pooled.groups, count: groups.count }.into()),
     );
-    let tested = Loans { table: table.clone(), target: None, labelled, undecided: None, sampling: loans.sampling };
+    let mut tested = Loans { undecided: None, ..loans.with_rows(labelled) };
+    if let Some(TimeFit { watches, .. }) = timed {
+        let watches = Watches { of_rows: pooled.watches, quarters: pooled.quarters, ..**watches };
+        tested = tested.timed(watches.into(), model);
+    }
     let scored = Scored { log_odds: pooled.log_odds, rows_unseen: pooled.rows_unseen, ..Scored::default() };
-    let metrics = tested.metrics(&Ranking::new(&scored.log_odds, &tested.labelled), &scored);
-    Ok(Metrics { rows: rows.count(), positives: rows.counts.bads, ..metrics })
+    let metrics = Measured::of_scores(&tested, scored).metrics();
+    // A summary table's row can be in several folds, and is still one row.
+    let training = model.measurements.training();
+    Ok(metrics.zip(training).map(|(metrics, all)| Metrics { rows: all.rows, positives: all.positives, ..metrics }))
 }
 
 /// `option` is what asked for the `count` folds.
@@ -91,17 +111,25 @@ struct Pooled {
     outcomes: Vec<Vec<u8>>,
     weights: Vec<Vec<f64>>,
     groups: Vec<Vec<u32>>,
+    watches: Vec<Vec<Watch>>,
+    quarters: Vec<Vec<u16>>,
     rows_unseen: u64,
 }
 
 impl Pooled {
-    fn add(&mut self, log_odds: &[Vec<f64>], test: &Rows) {
+    fn add(&mut self, log_odds: &[Vec<f64>], test: &Rows, timed: Option<&TimeFit>) {
+        let shift = timed.map_or(0.0, |timed| timed.shift);
         for (block, (scores, outcomes)) in log_odds.iter().zip(&test.outcomes).enumerate() {
             let tested = test.taking_part(block);
-            self.log_odds.push(tested.iter().map(|row| scores[*row]).collect());
+            self.log_odds.push(tested.iter().map(|row| scores[*row] + shift).collect());
             self.outcomes.push(tested.iter().map(|row| outcomes[*row]).collect());
             if let Some(groups) = test.groups() {
                 self.groups.push(tested.iter().map(|row| groups.ids[block][*row]).collect());
+            }
+            if let Some(TimeFit { watches, .. }) = timed {
+                self.watches.push(tested.iter().map(|row| watches.of_rows[block][*row]).collect());
+                let quarters = watches.quarters.get(block);
+                self.quarters.extend(quarters.map(|quarters| tested.iter().map(|row| quarters[*row]).collect()));
             }
             if let Some(weights) = test.weights(block) {
                 self.weights.push(tested.iter().map(|row| weights[*row]).collect());

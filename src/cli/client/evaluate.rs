@@ -41,6 +41,9 @@ pub struct Evaluate {
     /// false leaves the rows unweighted. A model with sampling weights needs that for a file without its column.
     #[arg(long, value_name = "true|false")]
     weight: Option<bool>,
+    /// For a model with time: the day on which these outcomes were taken.
+    #[arg(long, value_name = "DATE")]
+    as_of: Option<String>,
     /// The --by segment to compare the others with. By default the large one that is approved most.
     #[arg(long, requires = "by", value_name = "SEGMENT")]
     reference: Option<String>,
@@ -71,6 +74,7 @@ impl Evaluate {
             "period": self.period,
             "sampled": self.sampled,
             "weight": self.weight,
+            "as_of": self.as_of,
             "reference": self.reference,
         });
         let answer = api.answer(request.json(&options)).await;

@@ -54,6 +54,7 @@ fn not_a_file(text: &str) -> Result<String, &'static str> {
 fn example(option: &str) -> Option<&'static str> {
     match option {
         "validation" => Some("holdout=0.2"),
+        "time" => Some("start=issued,as_of=2025-01-15,defaulted_at=default_date,horizons=12,24"),
         "signs" => Some("income=negative,arrears=positive"),
         "reference" => Some("housing=own"),
         "fields" => Some("debt_ratio=bureau.debtRatio"),
@@ -195,12 +196,31 @@ fn readings(option: &str, texts: &[&str]) -> Vec<Value> {
     if option == "grades" {
         readings.push(items.iter().map(|item| grade(item)).collect());
     }
+    if option == "time" {
+        readings.extend(time(&items));
+    }
     if let Some(pairs) = items.iter().map(|item| item.split_once('=')).collect::<Option<Vec<_>>>() {
         readings.push(pairs.iter().map(|(key, text)| (key.trim(), json!(text.trim_start()))).collect());
         readings.push(pairs.iter().map(|(key, text)| (*key, literal(text).unwrap_or_else(|| json!(text)))).collect());
     }
     readings.push(json!(items));
     readings
+}
+
+/// In `observed=age,horizons=12,24`, an item without a key is one more horizon.
+fn time(items: &[&str]) -> Option<Value> {
+    let mut time = json!({});
+    let mut horizons = Vec::new();
+    for item in items {
+        match item.split_once('=').unwrap_or(("horizons", item)) {
+            ("horizons", months) => horizons.push(literal(months)?),
+            (key, text) => time[key.trim()] = json!(text.trim_start()),
+        }
+    }
+    if !horizons.is_empty() {
+        time["horizons"] = horizons.into();
+    }
+    Some(time)
 }
 
 /// `A=0.02` is the grade A, below 0.02. The last grade is a name alone.

@@ -80,6 +80,9 @@ fn summary(version: &Version) -> Text {
     if model.measurements.metrics.is_some() {
         text.table(&metrics_table(&samples(model)));
     }
+    if let Some(sample) = samples(model).last().filter(|sample| sample.metrics.time.is_some()) {
+        text.table(&crate::report::time::horizons_table(model, sample.metrics));
+    }
     add_ending(&mut text, version);
     text
 }

@@ -92,6 +92,7 @@ pub fn lower(scorer: &Scorer, wanted: Wanted) -> Program {
     let log_odds = program.bind("log-odds", Expr::Sum(parts));
     let probability = outputs::probability(&mut program, &log_odds);
     if wanted != Wanted::Probability {
+        outputs::horizons(&mut program, scorer, &log_odds);
         outputs::policy(&mut program, scorer, &log_odds, &probability);
     }
     if wanted == Wanted::PredictionAndReasons {

@@ -8,14 +8,23 @@ use crate::model::Decision;
 use crate::scoring::{self, LEAST_ADVERSE, REASONS, Scorer};
 
 pub fn probability(program: &mut Program, log_odds: &Expr) -> Expr {
-    /// Beyond this, exp fails the whole query in some engines.
-    const LARGEST_POWER: f64 = 700.0;
-    let sigmoid = 1.0 / (1.0 + log_odds.clone().call(Function::Negate).call(Function::Exp));
-    let results = vec![0.0.into(), sigmoid, 1.0.into()];
-    let probability = Expr::ranges(log_odds.clone(), vec![-LARGEST_POWER, LARGEST_POWER], results);
-    let probability = program.bind("probability", probability);
+    let probability = program.bind("probability", sigmoid(log_odds));
     add(program, scoring::Output::Probability, probability.clone(), None);
     probability
+}
+
+fn sigmoid(log_odds: &Expr) -> Expr {
+    /// Beyond this, exp fails the whole query in some engines.
+    const LARGEST_POWER: f64 = 700.0;
+    let inside = 1.0 / (1.0 + log_odds.clone().call(Function::Negate).call(Function::Exp));
+    Expr::ranges(log_odds.clone(), vec![-LARGEST_POWER, LARGEST_POWER], vec![0.0.into(), inside, 1.0.into()])
+}
+
+pub fn horizons(program: &mut Program, scorer: &Scorer, log_odds: &Expr) {
+    for shift in &scorer.horizons {
+        let shifted = program.bind(format!("log-odds within {} months", shift.months), log_odds + shift.log_odds);
+        add(program, scoring::Output::Horizon(*shift), sigmoid(&shifted), None);
+    }
 }
 
 pub fn policy(program: &mut Program, scorer: &Scorer, log_odds: &Expr, probability: &Expr) {
@@ -40,7 +49,7 @@ pub fn policy(program: &mut Program, scorer: &Scorer, log_odds: &Expr, probabili
 }
 
 fn add(program: &mut Program, output: scoring::Output, value: Expr, labels: Option<Vec<String>>) {
-    program.outputs.push(Output { name: output.name().to_owned(), value, labels });
+    program.outputs.push(Output { name: output.name().into_owned(), value, labels });
 }
 
 /// A reason that has been found.

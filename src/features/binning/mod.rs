@@ -139,7 +139,7 @@ impl Binned {
             trends,
             missing: binning.missing,
         };
-        binned.cut_alone();
+        binned.cut_alone(false);
         Ok(binned)
     }
 
@@ -149,13 +149,13 @@ impl Binned {
         self.search.evidence.is_cautious = is_cautious;
         self.cut(gain);
         if must_vary && !self.varies() {
-            self.cut_alone();
+            self.cut_alone(false);
         }
     }
 
-    /// Chooses the bins as if there were no other feature, and gives each its observed rate.
-    pub fn cut_alone(&mut self) {
-        self.search.evidence.is_cautious = false;
+    /// Chooses the bins as if there were no other feature.
+    pub fn cut_alone(&mut self, is_cautious: bool) {
+        self.search.evidence.is_cautious = is_cautious;
         let evidence = self.search.evidence;
         self.cut(|run| evidence.gain(run.totals));
     }

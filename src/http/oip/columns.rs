@@ -33,6 +33,7 @@ impl Column {
     pub fn push(&mut self, prediction: &Prediction) {
         match self.output {
             Output::Probability => self.numbers.push(prediction.probability),
+            Output::Horizon(shift) => self.numbers.extend(prediction.horizons.map(|horizons| horizons.at(shift))),
             Output::Score => self.numbers.push(prediction.score.unwrap_or(f64::NAN)),
             Output::Grade => self.texts.push(prediction.grade.unwrap_or_default().into()),
             Output::Decision => self.texts.push(prediction.decision.map_or("", |decision| decision.name()).into()),

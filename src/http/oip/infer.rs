@@ -71,7 +71,7 @@ pub struct Warned {
 
 #[derive(Serialize, ToSchema)]
 pub struct OutputTensor<'a> {
-    name: &'a str,
+    name: String,
     shape: Vec<usize>,
     datatype: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -219,7 +219,7 @@ fn nan_as_null(json: &[u8]) -> Cow<'_, [u8]> {
 
 fn describe(column: &Column) -> OutputTensor<'_> {
     OutputTensor {
-        name: column.output.name(),
+        name: column.output.name().into(),
         shape: vec![column.rows()],
         datatype: datatype(column.output),
         parameters: column.is_binary.then(|| BinarySize { binary_data_size: column.binary_size() }),
@@ -232,7 +232,7 @@ fn select_outputs(request: &InferRequest, available: &[Output]) -> Result<Vec<Co
     let all_binary = request.parameters.as_ref().and_then(|given| given.binary_data_output).unwrap_or(false);
     let mut columns: Vec<Column> = Vec::new();
     for Wanted { name, parameters } in request.outputs.iter().flatten() {
-        let found = available.iter().find(|output| output.name() == name);
+        let found = available.iter().find(|output| output.name() == *name);
         let Some(output) = found.filter(|output| columns.iter().all(|earlier| earlier.output != **output)) else {
             let names = listed(available.iter().map(|output| output.name()));
             fail!(InvalidRecord, "output {} is unknown or is asked for twice; the model has {names}", quoted(name));

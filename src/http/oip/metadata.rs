@@ -75,7 +75,7 @@ pub async fn model_metadata(
         versions: snapshot.entry(&served.name)?.versions.keys().map(i64::to_string).collect(),
         platform: "logitd",
         inputs,
-        outputs: scorer.outputs().into_iter().map(|output| tensor(output.name(), datatype(output))).collect(),
+        outputs: scorer.outputs().into_iter().map(|output| tensor(&output.name(), datatype(output))).collect(),
     }))
 }
 

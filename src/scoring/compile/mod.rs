@@ -9,13 +9,14 @@ use foldhash::HashMap;
 use terms::Estimates;
 
 use super::json_answer::FeatureJson;
+use super::prediction::Shift;
 use super::scorer::{MovedMean, ScoredFeature};
 use super::{BandCounter, PairTerm, Scorer, Shape, Term, names};
 use crate::base::threads::give_way;
 use crate::base::{Code, Error, Result, fail, quoted};
 use crate::cell::decimal::Convention;
 use crate::cell::{MissingTokens, Policy, fold, trim};
-use crate::model::{Bands, Baseline, Field, FieldType, Model, Predictor, Terms, check_policy};
+use crate::model::{Bands, Baseline, Field, FieldType, Model, Predictor, Terms, Timing, check_policy};
 use crate::table::json;
 
 /// What is wrong with a feature, to follow its name.
@@ -88,6 +89,7 @@ impl Scorer {
             features,
             terms,
             pairs,
+            horizons: predictor.timing.as_ref().map(horizons).transpose()?.unwrap_or_default(),
             points: policy.points,
             whole_points: predictor.terms.scorecard().is_some_and(|scorecard| scorecard.rounded_on.is_some()),
             grades: policy.grades.clone(),
@@ -97,6 +99,11 @@ impl Scorer {
             score_bands: BandCounter::new(score_bands, next_slot),
         })
     }
+}
+
+fn horizons(timing: &Timing) -> Result<Vec<Shift>> {
+    timing.check()?;
+    Ok(timing.horizons.iter().map(|months| Shift { months: *months, log_odds: timing.shift(*months) }).collect())
 }
 
 fn positions_by_name(features: &[Field]) -> Result<HashMap<String, usize>> {

@@ -9,12 +9,11 @@ use super::survey::FileColumns;
 use crate::base::{Error, Result, counted, listed, pipeline};
 use crate::cell::decimal::Mark;
 use crate::cell::{Cell, Parsed, fold, trim};
+use crate::evaluation::DECIDED_AT;
 use crate::scoring::{LoggedInput, LoggedValues, read_key};
 use crate::store::LatestDecisions;
 use crate::table::source::{Batch, Declared, Header, Piece, Source};
 use crate::table::{Allowance, InputFile, ReadOptions};
-
-const DECIDED_AT: &str = "decided_at";
 
 pub struct JoinedFile {
     pub file: File,

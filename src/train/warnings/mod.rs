@@ -8,6 +8,8 @@ mod seasoning;
 mod signal;
 mod strength;
 
+pub use seasoning::is_loan_age;
+
 use super::Plan;
 use super::estimator::Estimator;
 use crate::base::{Result, listed};

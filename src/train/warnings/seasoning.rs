@@ -40,7 +40,7 @@ pub fn check(plan: &Plan, learnt: &Learnt) -> Option<Finding> {
         *at != plan.target && table.holds_numbers(*at) && (is_start || is_age)
     };
     let clocks: Vec<_> = table.summary().columns.iter().enumerate().filter(tells_age).collect();
-    if clocks.is_empty() {
+    if clocks.is_empty() || plan.options.time.is_some() {
         return None;
     }
     let sample = Sample::by_class(rows, SAMPLE_ROWS);

@@ -88,7 +88,7 @@ fn prediction_columns(request: &FileRequest) -> Vec<AnswerColumn> {
     let mut columns = Vec::new();
     for output in scorer.outputs() {
         columns.push(match output {
-            Output::Probability | Output::Score => number(output.name()),
+            Output::Probability | Output::Horizon(_) | Output::Score => number(output.name()),
             Output::Grade | Output::Decision => text(output.name()),
         });
     }
@@ -109,6 +109,9 @@ fn prediction_columns(request: &FileRequest) -> Vec<AnswerColumn> {
 #[inline]
 fn write_prediction(out: &mut AnswerRows, prediction: &Prediction) {
     out.number(prediction.probability);
+    for horizon in prediction.horizons.into_iter().flat_map(|horizons| horizons.each()) {
+        out.number(horizon.probability);
+    }
     if let Some(score) = prediction.score {
         out.number(score);
     }

@@ -1,11 +1,16 @@
 //! Moves a model's intercept, and keeps only the figures that still hold.
 
-use crate::evaluation::baseline::score_edges;
+use super::baseline::score_edges;
 use crate::model::{Calibration, Estimate, FitMetrics, Measurements, Model, Scorecard, Terms, logit};
 use crate::scoring::sigmoid;
 
 pub fn recalibrate(model: &mut Model, calibration: Calibration) {
-    let shift = calibration.shift;
+    shift_intercept(model, calibration.shift);
+    let earlier_shift = model.origin.calibration.as_ref().map_or(0.0, |earlier| earlier.shift);
+    model.origin.calibration = Some(Calibration { shift: earlier_shift + calibration.shift, ..calibration });
+}
+
+pub fn shift_intercept(model: &mut Model, shift: f64) {
     let predictor = &mut model.predictor;
     predictor.intercept = Estimate::new(predictor.intercept.estimate + shift, None, false);
     let effects_moved_by = match &mut predictor.terms {
@@ -24,8 +29,6 @@ pub fn recalibrate(model: &mut Model, calibration: Calibration) {
         }
     }
     keep_what_holds(&mut model.measurements, shift);
-    let earlier_shift = model.origin.calibration.as_ref().map_or(0.0, |earlier| earlier.shift);
-    model.origin.calibration = Some(Calibration { shift: earlier_shift + shift, ..calibration });
 }
 
 /// Gives every score of a rounded card the same number of points more. They go to its base if it has one, and are
@@ -59,6 +62,7 @@ fn keep_what_holds(measurements: &mut Measurements, shift: f64) {
         metrics.brier = None;
         metrics.log_loss = None;
         metrics.calibration.clear();
+        metrics.time = None;
         for point in &mut metrics.roc {
             point.threshold = sigmoid(logit(point.threshold) + shift);
         }
