@@ -47,7 +47,7 @@ impl Transaction<'_> {
              VALUES ({NEXT_REVISION}, $1, $2, $3, $4, $5, $6, $7, COALESCE($8, {{now}})) ON CONFLICT (id) DO NOTHING"
         );
         let scoped_by = access.details.dataset_name.as_ref().unwrap_or(&access.model);
-        let action = access.action.name()?;
+        let action = access.action.stored()?;
         let details = to_json(&access.details)?;
         let actor = access.actor.as_deref();
         self.execute(&insert, args![id, scoped_by, &access.model, &action, access.version, actor, &details, created_at])

@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 
 use super::database::{FromRow, Row, Transaction, args};
 use super::{Page, Store, timestamp, to_json};
-use crate::base::Result;
+use crate::base::{Result, fail};
+use crate::model::FORMAT;
 
 pub(super) const COLUMNS: &str =
     "revision, name, action, version, alias, actor, note, held_back, log, details, created_at";
@@ -41,8 +42,22 @@ pub enum Action {
 }
 
 impl Action {
-    pub(super) fn name(self) -> Result<String> {
-        Ok(to_json(&self)?.trim_matches('"').to_owned())
+    /// An action that adds a version is stored with the format of its model, as `fit/3`. A replica of an earlier release
+    /// cannot read that, so it stops following there and goes on scoring with the versions that it can load.
+    pub(super) fn stored(self) -> Result<String> {
+        let name = to_json(&self)?.trim_matches('"').to_owned();
+        Ok(if matches!(self, Self::Fit | Self::Import | Self::Revise) { format!("{name}/{FORMAT}") } else { name })
+    }
+
+    fn from_stored(stored: &str) -> Result<Self> {
+        let (name, format) = stored.split_once('/').unwrap_or((stored, "1"));
+        match serde_json::from_value(name.into()) {
+            Ok(action) if format.parse().is_ok_and(|format: u32| format <= FORMAT) => Ok(action),
+            _ => fail!(
+                Internal,
+                "the history is damaged, or comes from a newer logitd; restore it, or upgrade this server"
+            ),
+        }
     }
 }
 
@@ -127,7 +142,7 @@ impl FromRow for Event {
         Ok(Self {
             revision: row.get("revision")?,
             model: row.get("name")?,
-            action: row.variant("action")?,
+            action: Action::from_stored(&row.get::<String>("action")?)?,
             version: row.get("version")?,
             alias: row.get("alias")?,
             actor: row.get("actor")?,
@@ -187,7 +202,7 @@ impl Transaction<'_> {
             "INSERT INTO logitd_history ({COLUMNS}) \
              VALUES ({NEXT_REVISION}, $1, $2, $3, $4, $5, $6, $7, $8, $9, {{now}}) RETURNING revision"
         );
-        let action = event.action.name()?;
+        let action = event.action.stored()?;
         let details = to_json(&event.details)?;
         let log = event.log.map(to_json).transpose()?;
         let values = args![

@@ -71,15 +71,18 @@ def test_a_rolling_upgrade_loses_nothing_and_fails_no_score(shared, tmp_path):
         old.json("PUT", "/v1/models/kept/log", json={"key": "id", "days": 30})
         logged = APPLICANT | {"id": "A-1"}
 
-        with ExitStack() as stack, repeating(scoring, changes):
+        with ExitStack() as stack, repeating(scoring):
             balancer.replicas.append(stack.enter_context(new))
             assert new.json("GET", job + "?wait=110")["state"] == "succeeded"
             for replica in (new, old):
                 replica.json("POST", "/v1/models/kept/predict", json=logged)
             eventually("both are kept", lambda: len(new.all("/v1/models/kept/decisions/A-1")) == 2)
-            # The earlier release sweeps the storage every 10 seconds, and is not ready once it is that far behind.
-            time.sleep(11)
-            assert old.ready()
+            new.json("GET", "/v1/models/kept/export")
+            assert old.ready() and old.call("GET", "/v1/models").ok
+
+            # These should have been paused. The earlier release then stops following, and sweeps every 10 seconds.
+            with repeating(changes):
+                time.sleep(11)
             assert old.json("POST", "/v1/models/kept/predict?explain=true", json=logged) == score
         assert old.stop(signal.SIGTERM) == 0
 
