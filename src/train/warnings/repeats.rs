@@ -70,6 +70,12 @@ impl Likeness {
     }
 }
 
+/// Rows with the same values.
+struct Run {
+    size: f64,
+    bads: f64,
+}
+
 struct Found {
     columns: Vec<usize>,
     likeness: Likeness,
@@ -116,20 +122,32 @@ impl<'a> Search<'a> {
         others.map(with).max_by(|a, b| a.likeness.z.total_cmp(&b.likeness.z))
     }
 
-    fn likeness(&self, columns: &[usize]) -> Likeness {
-        let keyed = |row: &usize| {
-            let mut key = [0; MOST_COLUMNS];
-            for (key, column) in key.iter_mut().zip(columns) {
-                *key = sortable(Some(self.columns[*column][*row]).filter(|value| !value.is_nan())?);
+    /// The sampled rows, gathered by their values in these columns, in rising order. Those with a blank are left out.
+    fn runs(&self, columns: &[usize]) -> Vec<Run> {
+        let firsts = columns[..columns.len() - 1].iter().map(|column| &self.columns[*column]);
+        let last = &self.columns[columns[columns.len() - 1]];
+        // The outcome takes the place of the value's last bit, since plain integers sort several times as fast.
+        let key = |row: &usize| sortable(last[*row]) & !1 | i64::from(self.outcomes[*row] == BAD);
+        let mut rows = self.rows.clone();
+        rows.retain(|row| columns.iter().all(|column| !self.columns[*column][*row].is_nan()));
+        let leading = |row: &usize| firsts.clone().map(|values| sortable(values[*row])).collect::<Vec<_>>();
+        if columns.len() > 1 {
+            rows.sort_by_cached_key(leading);
+        }
+        let mut runs = Vec::with_capacity(rows.len());
+        for part in rows.chunk_by(|a, b| firsts.clone().all(|values| values[*a] == values[*b])) {
+            let mut keys: Vec<_> = part.iter().map(key).collect();
+            keys.sort_unstable();
+            for run in keys.chunk_by(|a, b| a >> 1 == b >> 1).filter(|run| run.len() <= LARGEST_RUN) {
+                runs.push(Run { size: run.len() as f64, bads: run.iter().map(|key| key & 1).sum::<i64>() as f64 });
             }
-            Some((key, self.outcomes[*row]))
-        };
-        let mut rows: Vec<_> = self.rows.iter().filter_map(keyed).collect();
-        rows.sort_unstable_by_key(|(key, _)| *key);
-        let runs = || rows.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() <= LARGEST_RUN);
-        let bads_in =
-            |run: &[([i64; MOST_COLUMNS], u8)]| run.iter().filter(|(_, outcome)| *outcome == BAD).count() as f64;
-        let rate = runs().map(bads_in).sum::<f64>() / runs().map(<[_]>::len).sum::<usize>() as f64;
+        }
+        runs
+    }
+
+    fn likeness(&self, columns: &[usize]) -> Likeness {
+        let runs = self.runs(columns);
+        let rate = runs.iter().map(|run| run.bads).sum::<f64>() / runs.iter().map(|run| run.size).sum::<f64>();
 
         // Sums of the products of two rows' residuals: within runs, and between each run and the one before.
         let mut within = 0.0;
@@ -137,9 +155,7 @@ impl<'a> Search<'a> {
         let mut pairs = 0.0;
         let mut repeats = 0;
         let mut previous_mean = 0.0;
-        for run in runs() {
-            let size = run.len() as f64;
-            let bads = bads_in(run);
+        for Run { size, bads } in runs {
             let sum = bads - size * rate;
             let squares = bads * (1.0 - rate).powi(2) + (size - bads) * rate.powi(2);
             let pairs_here = size * (size - 1.0) / 2.0;
