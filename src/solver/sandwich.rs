@@ -88,7 +88,7 @@ fn residuals(design: &Design, theta: &[f64]) -> Vec<Vec<f64>> {
 /// Σ r² x xᵀ. At θ = 0 a row's curvature is a quarter of its weight, so this is a Hessian.
 fn of_rows(design: &Design, mut residuals: Vec<Vec<f64>>, control: &Control) -> Result<Symmetric> {
     for residual in residuals.iter_mut().flatten() {
-        *residual *= 4.0 * *residual;
+        *residual = 4.0 * residual.powi(2);
     }
     let rows = Rows::new(design.rows.outcomes.clone(), Some(Arc::new(residuals)));
     let mut mean = hessian(&Design { rows: &rows, ..design.clone() }, &vec![0.0; design.terms.len()], control)?;
