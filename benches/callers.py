@@ -37,11 +37,12 @@ def folder(seed: int, _: float) -> None:
     shutil.copy(models / "m.json", alone)
     for place, served in ((alone, ["m"]), (models, names)):
         starts = [first_score(place, served, record) for _ in range(21)]
-        took, resident = map(statistics.median, zip(*starts, strict=True))
-        print(f"{len(served)} in the folder: the first score after {took * 1e3:.1f} ms; {resident:.1f} MiB resident")
+        took, resident, private = map(statistics.median, zip(*starts, strict=True))
+        memory = f"{resident:.1f} MiB resident, of which {private:.1f} are not the program's file"
+        print(f"{len(served)} in the folder: the first score after {took * 1e3:.1f} ms; {memory}")
 
 
-def first_score(models: Path, names: list[str], record: bytes) -> tuple[float, float]:
+def first_score(models: Path, names: list[str], record: bytes) -> tuple[float, float, float]:
     """The seconds from the start of the process, and its MiB once every model has scored."""
     start = time.perf_counter()
     with logitd(f"--models={models}") as server:
@@ -50,7 +51,7 @@ def first_score(models: Path, names: list[str], record: bytes) -> tuple[float, f
             connection.request("POST", f"/v1/models/{name}/predict", record)
             assert b"probability" in connection.getresponse().read()
             times.append(time.perf_counter() - start)
-        return times[0], server.mebibytes("VmRSS")
+        return times[0], server.mebibytes("VmRSS"), server.mebibytes("RssAnon")
 
 
 def python_package(seed: int, scale: float) -> None:

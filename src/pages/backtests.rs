@@ -201,7 +201,7 @@ impl BackTestsPage<'_> {
     /// The dataset must have outcomes, and must not have been deleted since.
     fn can_recalibrate(&self, evaluation: &Evaluation) -> bool {
         let is_there = self.datasets.iter().any(|dataset| dataset.id == evaluation.dataset);
-        self.visit.may_change() && evaluation.metrics.is_some() && is_there
+        self.visit.may_fit() && evaluation.metrics.is_some() && is_there
     }
 
     fn metrics(&self, evaluation: &Evaluation) -> Option<Table> {

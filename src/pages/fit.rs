@@ -53,7 +53,7 @@ async fn start_job(visit: &Visit, dataset: &Dataset, form: &FitForm) -> Result<J
 
 async fn show(visit: &Visit, dataset: &Dataset, form: &FitForm, problem: Option<&Error>) -> Result<Reply> {
     let mut dates = Vec::new();
-    if visit.may_change() && form.target.is_some() {
+    if visit.may_fit() && form.target.is_some() {
         dates = visit.service.date_ranges(visit.caller, dataset).await?;
     }
     show_with(&DatasetPage { visit, dataset, dates, form, problem }, problem)

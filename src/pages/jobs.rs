@@ -149,7 +149,7 @@ fn steps_so_far(seen: &Seen, latest: Option<Progress>) -> Vec<Progress> {
 impl JobPage<'_> {
     fn needs_another_fit(&self) -> bool {
         let went_wrong = self.job.held_back.is_some() || self.job.state == JobState::Failed;
-        went_wrong && self.visit.may_change()
+        went_wrong && self.visit.may_fit()
     }
 
     fn next_address(&self) -> String {

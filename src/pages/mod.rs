@@ -13,10 +13,12 @@ pub mod docs;
 pub mod drift;
 pub mod fit;
 mod fit_form;
+pub mod history;
 pub mod home;
 pub mod jobs;
 pub mod model;
 pub mod notices;
+pub mod releases;
 pub mod report;
 pub mod trial;
 
@@ -54,6 +56,11 @@ impl Visit {
 
     fn may_read(&self) -> bool {
         self.caller.role >= Role::Read
+    }
+
+    /// Whether the visitor may upload, and make versions that someone else promotes.
+    fn may_fit(&self) -> bool {
+        self.caller.role >= Role::Fit
     }
 
     fn may_change(&self) -> bool {

@@ -1,11 +1,10 @@
 //! A model's main page: its versions side by side, promotion, and the history.
 
 use askama::Template;
-use serde::Deserialize;
 
-use super::{Reply, Visit, show, typed};
+use super::{Reply, Visit, releases, show};
 use crate::base::Result;
-use crate::model::{Metrics, Model, Version};
+use crate::model::{Metrics, Model, Points, Version};
 use crate::registry::Reference;
 use crate::report::figures::{NONE, api_words, count, exact_percent, fixed, shortened, time};
 use crate::report::history::history_table;
@@ -13,7 +12,8 @@ use crate::report::performance::auc_interval;
 use crate::report::table::{Cell, Table, Tone};
 use crate::report::{facts, tiles, verdict};
 use crate::revision::ReviseOptions;
-use crate::store::{Action, AliasMove, Event, LIVE};
+use crate::service::ShadowReport;
+use crate::store::{Action, Event, LIVE};
 
 /// The versions that fit side by side.
 const COMPARED: usize = 4;
@@ -88,11 +88,24 @@ struct ModelPage<'a> {
     subject: &'a Subject,
     model: &'a Model,
     comparison: Table,
+    shadow: Option<ShadowReport>,
     history: Table,
     /// Customers' erasures, which could crowd out all else.
     erasures: Table,
     /// The version that was live before the one that is now.
     previously_live: Option<i64>,
+}
+
+impl ModelPage<'_> {
+    fn is_shadow(&self) -> bool {
+        self.shadow.as_ref().is_some_and(|shadow| shadow.version == self.subject.number)
+    }
+
+    /// The same points on another scale would be other probabilities, so the form starts with this version's.
+    fn address_for_points(&self) -> String {
+        let Points { base, odds, pdo } = self.model.policy.points.unwrap_or_default();
+        format!("upload?points=true&name={}&base={base}&odds={odds}&pdo={pdo}", self.subject.name)
+    }
 }
 
 pub async fn page(visit: &Visit, reference: &str) -> Result<Reply> {
@@ -112,6 +125,7 @@ pub async fn page(visit: &Visit, reference: &str) -> Result<Reply> {
         subject: &subject,
         model: &own.model,
         comparison: comparison(&versions),
+        shadow: releases::shadow(visit, &subject).await?,
         history: history_table(&changes),
         erasures: history_table(&erasures),
         previously_live: previously_live(&subject, &promotions),
@@ -122,20 +136,6 @@ pub async fn page(visit: &Visit, reference: &str) -> Result<Reply> {
 fn previously_live(subject: &Subject, promotions: &[Event]) -> Option<i64> {
     let mut promoted = promotions.iter().filter_map(|event| event.version);
     promoted.find(|version| Some(*version) != subject.live && subject.versions.contains(version))
-}
-
-#[derive(Deserialize)]
-pub struct PromoteForm {
-    version: i64,
-    #[serde(default)]
-    note: String,
-}
-
-pub async fn promote(visit: &Visit, reference: &str, form: PromoteForm) -> Result<Reply> {
-    let name = Reference::parse(reference)?.name;
-    let wanted = AliasMove { model: name, alias: LIVE, version: form.version, from: None, breaking: false };
-    visit.service.set_alias(visit.caller, wanted, typed(&form.note).as_deref()).await?;
-    Ok(visit.redirect(&format!("models/{name}@{}", form.version)))
 }
 
 /// Makes a new version, and goes on to the page where it can be promoted.

@@ -5,7 +5,7 @@ use askama::Template;
 /// The levels that a cell shows before it says how many more there are.
 pub const SHOWN_LEVELS: usize = 8;
 
-/// In bytes. A longer text that starts as a range does is a user's own.
+/// In bytes. A longer text that reads like a range is a user's own.
 const LONGEST_RANGE: usize = 44;
 
 /// Columns of words come first, on the left, and then columns of figures, on the right.
@@ -145,7 +145,7 @@ impl Cell {
     /// A page breaks only long cells over several lines, so that a date or a range stays whole.
     fn is_long(&self) -> bool {
         let remark = self.remark.as_deref().unwrap_or_default();
-        let is_range = self.text.starts_with(['[', '<', '≥']) && self.text.len() <= LONGEST_RANGE;
+        let is_range = self.text.contains(" to < ") && self.text.len() <= LONGEST_RANGE;
         !is_range && (self.text.len() + remark.len() > 20 || self.levels.len() > 2)
     }
 

@@ -21,7 +21,7 @@ const NEEDED: [&str; 5] = [
      GET M/drift, GET M/export, GET M/report, GET /datasets, GET /datasets/{id}, GET /jobs, GET /jobs/{id}, \
      GET /models/{model}, GET /models/{model}/cutoff, GET /models/{model}/drift, GET /models/{model}/back-tests, \
      POST /models/{model}/back-tests, GET /jobs/{id}/cancel, GET /models/{model}/promote, \
-     GET /models/{model}/recalibrate",
+     GET /models/{model}/recalibrate, GET /models/{model}/shadow",
     "POST /v1/datasets, POST M/fit, POST M/revise, POST M/versions, GET /upload, POST /upload, POST /datasets/{id}, \
      POST /models/{model}/cutoff, POST /models/{model}/recalibrate",
     // The jobs here are an admin's, so a fit key may not cancel them.
@@ -30,7 +30,7 @@ const NEEDED: [&str; 5] = [
      GET M/log, PUT M/log, DELETE M/log, GET M/decisions/{key}, DELETE M/decisions/{key}, POST M/erasures, \
      POST M/outcomes, POST /models/{model}/promote, GET /models/{model}/decisions, POST /models/{model}/decisions, \
      GET /models/{model}/log, POST /models/{model}/log, GET /datasets/{id}/delete, POST /datasets/{id}/delete, \
-     GET /models/{model}/delete, POST /models/{model}/delete",
+     GET /models/{model}/delete, POST /models/{model}/delete, POST /models/{model}/shadow, GET /history",
 ];
 
 fn key(role: &str, is_scoped: bool) -> String {

@@ -480,3 +480,25 @@ def test_two_replicas_behind_a_proxy_with_tls_a_prefix_and_another_host_name(sha
         press(page, "Score")
         assert "Probability of default" in page.inner_text("main")
         assert all(request.startswith((url, "data:")) for request in page.requests) and not page.errors
+
+
+def test_a_shadow_shows_what_callers_lack_and_a_breaking_promotion_asks_first(locked, page):
+    locked.fit(LOANS, "released", exclude=["age"], cutoff=0.2)
+    options = {"dataset": "demo", "target": "default", "cutoff": 0.01}
+    locked.json("POST", "/v1/models/released/fit?wait=60", json=options)
+    sign_in(page, f"{locked.url}/models/released@2", ADMIN)
+    press(page, "Run it as the shadow")
+    for record in APPLICANT, {name: value for name, value in APPLICANT.items() if name != "age"}:
+        locked.json("POST", "/v1/models/released/predict", json=record)
+    eventually("the shadow has scored", lambda: locked.json("GET", "/v1/models/released/shadow")["records"] == 2)
+    page.reload()
+    expect(page.locator("section.card")).to_contain_text(re.compile(r"refused 1.*Newly declined\s*1.*age", re.DOTALL))
+
+    page.get_by_label("Note").fill("callers were told")
+    press(page, "Make this version live")
+    expect(page.get_by_role("alert")).to_contain_text('"age"')
+    assert locked.json("GET", "/v1/models/released")["version"] == 1
+    press(page, "They are ready")
+    follow(page, "History")
+    newest = page.locator("tbody").inner_text()
+    assert newest.index("callers were told") < newest.index("released@2 became the shadow") and "ann" in newest

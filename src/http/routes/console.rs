@@ -19,7 +19,8 @@ use crate::http::body::Chunks;
 use crate::http::browser::session_cookie;
 use crate::http::extract::{Path, Query};
 use crate::pages::{
-    self, Reply, Visit, backtests, cutoff, datasets, decisions, deletion, drift, fit, home, jobs, model, notices, trial,
+    self, Reply, Visit, backtests, cutoff, datasets, decisions, deletion, drift, fit, history, home, jobs, model,
+    notices, releases, trial,
 };
 use crate::service::{Caller, Role, Service};
 
@@ -30,6 +31,7 @@ pub const UPLOAD: &str = "/upload";
 pub fn special_role(method: &Method, route: &str) -> Option<Role> {
     match route {
         "/" | "/sign-in" | "/sign-out" | "/console.js" => Some(Role::Public),
+        "/history" => Some(Role::Admin),
         "/models/{model}/try" => Some(Role::Score),
         "/models/{model}/back-tests" => Some(Role::Read),
         UPLOAD => Some(Role::Fit),
@@ -56,12 +58,14 @@ pub fn routes() -> Vec<(&'static str, MethodRouter<&'static Service>)> {
         ("/datasets", get(dataset_list)),
         ("/datasets/{id}", get(dataset_page).post(start_fit)),
         ("/datasets/{id}/delete", get(ask_about_dataset).post(delete_dataset)),
+        ("/history", get(history_page)),
         ("/jobs", get(job_list)),
         ("/jobs/{id}", get(job_page)),
         ("/jobs/{id}/cancel", get(job_page).post(cancel_job)),
         ("/models/{model}", get(model_page)),
         ("/models/{model}/promote", get(model_page).post(promote)),
         ("/models/{model}/delete", get(ask_about_model).post(delete_model)),
+        ("/models/{model}/shadow", get(model_page).post(change_shadow)),
         ("/models/{model}/try", get(trial_page).post(try_customer)),
         ("/models/{model}/cutoff", get(cutoff_page).post(save_cutoff)),
         ("/models/{model}/drift", get(drift_page)),
@@ -200,8 +204,20 @@ async fn model_page(visit: Visit, Path(model): Path<String>) -> Result<Reply> {
     model::page(&visit, &model).await
 }
 
-async fn promote(visit: Visit, Path(model): Path<String>, Form(form): Form<model::PromoteForm>) -> Result<Reply> {
-    model::promote(&visit, &model, form).await
+async fn promote(visit: Visit, Path(model): Path<String>, Form(form): Form<releases::PromoteForm>) -> Result<Reply> {
+    releases::promote(&visit, &model, form).await
+}
+
+async fn change_shadow(
+    visit: Visit,
+    Path(model): Path<String>,
+    Form(form): Form<releases::ShadowForm>,
+) -> Result<Reply> {
+    releases::change_shadow(&visit, &model, form).await
+}
+
+async fn history_page(visit: Visit, Query(choice): Query<Choice>) -> Result<Reply> {
+    history::page(&visit, choice.after).await
 }
 
 async fn trial_page(visit: Visit, Path(model): Path<String>) -> Result<Reply> {
