@@ -5,6 +5,7 @@ import shutil
 import statistics
 import sys
 import time
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -12,6 +13,8 @@ import orjson
 from books import book
 from harness import BINARY, FOLDER, ONE_CORE, ROOT, logitd, saved, seconds, show
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 PREDICT = "/v1/models/m/predict"
 
@@ -63,11 +66,11 @@ def python_package(seed: int, scale: float) -> None:
     X = book(int(1e6 * scale), 50, seed=seed).to_pandas()
     y = X.pop("default")
     ours = seconds(lambda: Classifier().fit(X, y))
-    show(
-        "`Classifier` on a frame of 1M × 50",
-        ours,
-        "`LogisticRegression()`",
-        seconds(lambda: LogisticRegression().fit(X, y)),
-    )
-    converged = LogisticRegression(solver="newton-cholesky")
-    show("the same", ours, "with `newton-cholesky`", seconds(lambda: converged.fit(X, y)))
+    # On columns as they come, scikit-learn's default solver stops at its limit of iterations.
+    peers = {
+        "`LogisticRegression()`": LogisticRegression(),
+        "that with `newton-cholesky`": LogisticRegression(solver="newton-cholesky"),
+        "that after `StandardScaler`": make_pipeline(StandardScaler(), LogisticRegression()),
+    }
+    for name, peer in peers.items():
+        show("`Classifier` on a frame of 1M × 50", ours, name, seconds(partial(peer.fit, X, y), runs=1))

@@ -21,7 +21,6 @@ use crate::base::{Code, Error, Result};
 use crate::service::{Caller, Role, Service};
 
 const PREDICT: &str = "/v1/models/{model}/predict";
-const PREDICT_BATCH: &str = "/v1/models/{model}/predict/batch";
 const DATASETS: &str = "/v1/datasets";
 
 type Handlers = MethodRouter<&'static Service>;
@@ -30,11 +29,9 @@ pub fn build(service: &'static Service, access_log: bool) -> Router {
     let gate = Gate::new(service, access_log);
     let only_scores = service.store.if_present().is_none();
     let mut router = Router::new();
-    for (_, documented, handlers) in routes::documented() {
+    let api = if only_scores { routes::without_database() } else { routes::documented() };
+    for (_, documented, handlers) in api {
         for (template, item) in documented.paths {
-            if only_scores && !needs_no_database(&template) {
-                continue;
-            }
             // Probes and other people's protocol clients may add to the query what they like.
             let without_query = if template.starts_with("/v1/") { methods_without_query(&item) } else { Vec::new() };
             let route = gate.route(&template, without_query);
@@ -52,12 +49,6 @@ pub fn build(service: &'static Service, access_log: bool) -> Router {
     }
     let unknown = any(no_such_route).layer(gate_layer(service, gate.route("other", Vec::new())));
     router.fallback_service(unknown).with_state(service)
-}
-
-/// Whether a server of a folder of exports has this path. A scored file would need a disk.
-fn needs_no_database(template: &str) -> bool {
-    let paths = [PREDICT, PREDICT_BATCH, "/v1/models/{model}/schema", "/v1/models", "/healthz", "/readyz", "/metrics"];
-    paths.contains(&template) || template.starts_with("/v2")
 }
 
 fn gated(service: &'static Service, route: &'static GatedRoute, handlers: Handlers) -> Handlers {

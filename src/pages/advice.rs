@@ -7,7 +7,7 @@ use crate::report::facts::capitalised;
 const FOR_PROGRAMS: [&str; 4] = [" /v1/", "/docs lists", "curl", "`logitd "];
 
 /// The service's words, and the page's. A longer phrase comes before one that it contains.
-const PHRASES: [(&str, &str); 19] = [
+const PHRASES: &[(&str, &str)] = &[
     (
         "is missing, and never was in training; give a value, or fit with \"unseen\": \"average\"",
         "cannot be empty, since the training rows always had it",
@@ -22,8 +22,14 @@ const PHRASES: [(&str, &str); 19] = [
     ("\"unseen\": \"average\"", "“Score unknown values as average” ticked"),
     ("\"placeholders\": \"numbers\"", "{\"placeholders\": \"numbers\"} under More options"),
     ("\"l2\": \"cv\"", "{\"l2\": \"cv\"} under More options"),
-    ("\"promote\": true", "a promotion from its page"),
     ("list the column in categorical or exclude", "tick it under Leave columns out"),
+    ("give \"weight\": false", "tick No weights"),
+    ("Fit with the option validation.", "Choose a validation, and fit again."),
+    (
+        "Revise it with a dataset of loans whose outcomes are known.",
+        "Run a back-test on loans whose outcomes are known.",
+    ),
+    ("give the dataset such a name, as with ?name=", "type such a name"),
     ("the model needs", "this version needs"),
     ("move or delete that first", "make another version live first"),
     ("leave below out of the last only", "leave only the last one's bound empty"),

@@ -30,6 +30,8 @@ pub struct BackTestForm {
     by: String,
     period: String,
     against: String,
+    /// For a model with sampling weights: the rows are the population itself, and need none.
+    unweighted: bool,
 }
 
 #[derive(Template)]
@@ -44,6 +46,7 @@ struct BackTestsPage<'a> {
     datasets: Vec<Dataset>,
     /// The column that the version was fitted to predict.
     own_target: Option<&'a str>,
+    is_weighted: bool,
     /// The versions that it can be compared with.
     rivals: Vec<String>,
     form: &'a BackTestForm,
@@ -89,6 +92,7 @@ async fn evaluate(visit: &Visit, subject: &Subject, form: &BackTestForm) -> Resu
     let options = as_options(&json!({
         "dataset": form.dataset,
         "target": typed(&form.target),
+        "weight": form.unweighted.then_some(false),
         "by": typed(&form.by),
         "period": typed(&form.period),
         "against": typed(&form.against),
@@ -123,6 +127,8 @@ async fn require_own_target(visit: &Visit, subject: &Subject, dataset: &str) -> 
 pub struct RecalibrateForm {
     #[serde(default)]
     target: String,
+    #[serde(default)]
+    unweighted: bool,
     dataset: String,
     #[serde(default)]
     note: String,
@@ -130,8 +136,7 @@ pub struct RecalibrateForm {
 
 pub async fn recalibrate(visit: &Visit, reference: &str, form: RecalibrateForm) -> Result<Reply> {
     let subject = Subject::find(visit, reference).await?;
-    let options =
-        json!({"calibrate": {"dataset": form.dataset}, "target": typed(&form.target), "note": typed(&form.note)});
+    let options = json!({"calibrate": {"dataset": form.dataset, "weight": form.unweighted.then_some(false)}, "target": typed(&form.target), "note": typed(&form.note)});
     revise(visit, &subject, as_options(&options)?).await
 }
 
@@ -165,11 +170,12 @@ async fn show(visit: &Visit, subject: &Subject, form: &BackTestForm, detail: Det
     };
     let document = visit.service.version(visit.caller, subject.reference()).await?;
     let own_target = document.content.model.origin.target.as_ref().map(|target| target.column.as_str());
+    let is_weighted = document.content.model.origin.weight().is_some();
     let others = subject.versions.iter().filter(|version| **version != subject.number);
     let mut rivals: Vec<_> = others.map(|version| format!("{}@{version}", subject.name)).collect();
     rivals.extend(visit.service.live_models(visit.caller).into_iter().filter(|name| *name != subject.name));
     show_with(
-        &BackTestsPage { visit, subject, kept: &kept, shown, datasets, own_target, rivals, form, problem },
+        &BackTestsPage { visit, subject, kept: &kept, shown, datasets, own_target, is_weighted, rivals, form, problem },
         problem,
     )
 }

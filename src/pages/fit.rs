@@ -90,6 +90,11 @@ impl DatasetPage<'_> {
         self.columns().filter(is_wanted).collect()
     }
 
+    /// Those with too many values to list.
+    fn possible_groups(&self) -> Vec<Choice<'_>> {
+        self.columns().filter(|choice| choice.column.values.is_none()).collect()
+    }
+
     fn describe(&self, range: &DateRange) -> String {
         let name = &self.dataset.summary.columns[range.column].name;
         format!("{name}: {} to {}", date::spell(range.first), date::spell(range.last))

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::advice::in_page_words;
 use super::{Reply, Visit, show};
-use crate::base::{Error, Progress, Result, counted};
-use crate::model::Version;
+use crate::base::{Error, Progress, Result};
+use crate::model::{CheckStatus, Version};
 use crate::registry::Reference;
 use crate::report::figures::{api_name, count, time};
 use crate::report::table::{Cell, Table, Tone, cells};
@@ -51,8 +51,7 @@ fn tone(job: &Job) -> Tone {
         JobState::Queued | JobState::Cancelled => Tone::Plain,
         JobState::Running => Tone::Watch,
         JobState::Succeeded if job.held_back.is_some() => Tone::Bad,
-        JobState::Succeeded if !job.warnings.is_empty() => Tone::Watch,
-        JobState::Succeeded => Tone::Good,
+        JobState::Succeeded => job.verdict.as_ref().map_or(Tone::Plain, |found| verdict::tone(found.status)),
         JobState::Failed => Tone::Bad,
     }
 }
@@ -66,8 +65,7 @@ fn remark(job: &Job) -> Option<String> {
         (JobState::Running, _, Some(step)) => {
             Some(format!("update {}, loss {:.6}", count(step.iteration as f64), step.loss))
         }
-        _ if job.warnings.is_empty() => None,
-        _ => Some(counted(job.warnings.len() as u64, "warning")),
+        _ => job.verdict.as_ref().filter(|found| found.status != CheckStatus::Pass).map(verdict::headline),
     }
 }
 

@@ -301,7 +301,7 @@ def test_the_form_of_a_fit_keeps_every_choice_and_is_sent_once(api, page):
 def test_a_held_back_fit_says_so_offers_its_form_again_and_can_be_deleted(api, page):
     book = pd.read_csv(LOANS)
     dataset = api.upload(book.assign(written_off=book.default), name="leaky")
-    options = {"dataset": dataset, "target": "default", "scorecard": {"max_bins": 4}, "exclude": ["age"]}
+    options = {"dataset": dataset, "target": "default", "curves": {"pairs": 0}, "exclude": ["age"]}
     api.json("POST", "/v1/models/junk/fit?wait=60", json=options)
     page.goto(f"{api.url}/jobs")
     expect(page.get_by_role("row", name="junk@1").locator(".badge.bad")).to_have_text("held back")
@@ -312,7 +312,7 @@ def test_a_held_back_fit_says_so_offers_its_form_again_and_can_be_deleted(api, p
     press(page, "Fit")
     expect(page.locator("main")).to_contain_text("junk@2 is live")
     again = api.json("GET", "/v1/models/junk")["options"]
-    assert again == {"scorecard": {"max_bins": 4}, "exclude": ["age", "written_off"]}
+    assert again == {"curves": {"pairs": 0}, "exclude": ["age", "written_off"]}
 
     page.goto(f"{api.url}/models/junk@1")
     follow(page, "Delete")
@@ -323,6 +323,31 @@ def test_a_held_back_fit_says_so_offers_its_form_again_and_can_be_deleted(api, p
         page.get_by_label("Type junk").fill(typed)
         press(page, "Delete the whole model")
         assert api.call("GET", "/v1/models/junk").status_code == status
+
+
+def test_a_fit_to_noise_shows_its_verdict_first_and_rows_can_be_grouped_and_weighted(api, page):
+    book = pd.read_csv(LOANS)
+    noise = book.default.sample(frac=1, random_state=1).to_numpy()
+    api.upload(book.assign(default=noise, household=book.index // 2, drawn=1.5 + book.index % 3), name="noise")
+    open_fit_form(page, api, "noise", dataset="noise")
+    page.get_by_text("What a row is").click()
+    page.get_by_label("Rows of one customer").select_option(label="household")
+    page.get_by_label("Column of weights").select_option(label="drawn")
+    page.get_by_label("A weight is").select_option("sample")
+    press(page, "Fit")
+    expect(page.locator("#live > .verdict.bad:first-child")).to_contain_text("no signal")
+    model = api.json("GET", "/v1/models/noise@1")
+    assert model["group"] == {"column": "household", "groups": 750} and model["options"]["weight_kind"] == "sample"
+    follow(page, "Models")
+    expect(page.locator("section.card", has_text="noise@1")).to_contain_text("no better than chance")
+
+    api.upload(book, name="population")
+    page.goto(f"{api.url}/models/noise@1/back-tests")
+    press(page, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("tick No weights")
+    page.get_by_label("No weights").check()
+    press(page, "Run")
+    assert "On population" in page.inner_text("main")
 
 
 def test_five_grades_outlast_a_click_on_the_curve_and_are_previewed(api, page):

@@ -78,11 +78,7 @@ pub fn documented() -> Vec<PathHandlers> {
         routes!(jobs::show_job),
         routes!(jobs::cancel),
         routes!(jobs::events),
-        routes!(predict::predict),
-        routes!(predict::predict_batch),
         routes!(predict::predict_file),
-        routes!(predict::schema),
-        routes!(models::list_models),
         routes!(models::show_model, models::delete_model),
         routes!(models::list_versions, exchange::import),
         routes!(models::set_alias, models::delete_alias),
@@ -99,10 +95,22 @@ pub fn documented() -> Vec<PathHandlers> {
         routes!(decisions::erase_many),
         routes!(decisions::upload_outcomes),
         routes!(exchange::export),
+        routes!(pages::report).layer(pages::sealed()),
+    ];
+    paths.extend(without_database());
+    paths
+}
+
+/// The part of the API that a server of a folder of exports has too. A scored file would need a disk.
+pub fn without_database() -> Vec<PathHandlers> {
+    let mut paths = vec![
+        routes!(predict::predict),
+        routes!(predict::predict_batch),
+        routes!(predict::schema),
+        routes!(models::list_models),
         routes!(probes::healthz),
         routes!(probes::readyz),
         routes!(probes::metrics),
-        routes!(pages::report).layer(pages::sealed()),
     ];
     paths.extend(oip::documented());
     paths
