@@ -2268,6 +2268,18 @@ paths:
           type: array
           items:
             type: string
+      - name: weight
+        in: query
+        description: '`false` leaves those rows unweighted, as in an evaluation.'
+        required: false
+        schema:
+          type: boolean
+      - name: as_of
+        in: query
+        description: 'For a model with `time`: the day on which their outcomes were taken.'
+        required: false
+        schema:
+          type: string
       - name: base
         in: query
         description: 'For a table of points: the score at `odds`. By default 600.'
@@ -3071,6 +3083,16 @@ components:
           - boolean
           - 'null'
           description: As in an evaluation.
+        weight:
+          type:
+          - boolean
+          - 'null'
+          description: As in an evaluation.
+        as_of:
+          type:
+          - string
+          - 'null'
+          description: As in an evaluation.
       additionalProperties: false
     Calibration:
       type: object
@@ -3149,6 +3171,28 @@ components:
           type: integer
           format: int64
           minimum: 0
+    Check:
+      type: object
+      required:
+      - name
+      - status
+      - message
+      properties:
+        name:
+          type: string
+          description: The code of the warning that it can give, or `convergence`, `validation`, `calibration` or `warnings`.
+        status:
+          $ref: '#/components/schemas/CheckStatus'
+        message:
+          type: string
+    CheckStatus:
+      type: string
+      description: '`not_checked` means too few rows, or no validation.'
+      enum:
+      - pass
+      - not_checked
+      - review
+      - fail
     Code:
       type: string
       description: The stable name of a kind of error.
@@ -3670,6 +3714,7 @@ components:
       - low_information_value
       - target_input
       - not_selected
+      - time
     Dropped:
       type: object
       description: A column that the fit left out.
@@ -3798,6 +3843,21 @@ components:
           description: |-
             For a model with a `population_rate`: whether these rows were sampled as its training rows were. By default
             their default rate decides.
+        weight:
+          type:
+          - boolean
+          - 'null'
+          description: '`false` leaves the rows unweighted. A model with sampling weights needs that for a dataset without its column.'
+        as_of:
+          type:
+          - string
+          - 'null'
+          description: 'For a model with `time`: the day on which these outcomes were taken, such as `2025-01-15`.'
+        reference:
+          type:
+          - string
+          - 'null'
+          description: The segment to compare the others with. By default the one that is approved most, of those that are large enough.
       additionalProperties: false
       example:
         dataset: demo
@@ -3847,6 +3907,11 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Comparison'
           - type: 'null'
+        swaps:
+          oneOf:
+          - $ref: '#/components/schemas/Swaps'
+            description: With `against`, where both versions have a cut-off.
+          - type: 'null'
         cutoffs:
           type: array
           items:
@@ -3871,6 +3936,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Segment'
+        reference:
+          type:
+          - string
+          - 'null'
+          description: The segment that the others' `approval_ratio` and `contributions` are measured against.
         warnings:
           type: array
           items:
@@ -4281,7 +4351,22 @@ components:
           type:
           - string
           - 'null'
-          description: A column of frequency weights.
+          description: A column of weights.
+        weight_kind:
+          oneOf:
+          - $ref: '#/components/schemas/WeightKind'
+            description: '`count` if a row is that many loans, or `sample` if it is one loan. By default only a summary table has counts.'
+          - type: 'null'
+        group:
+          oneOf:
+          - $ref: '#/components/schemas/Grouping'
+            description: The column whose rows belong together, such as a customer's id. By default it is looked for, and `false` stops that.
+          - type: 'null'
+        time:
+          oneOf:
+          - $ref: '#/components/schemas/TimeOptions'
+            description: How long each loan was watched. Young loans then count rightly, and each horizon gets a probability.
+          - type: 'null'
         l2:
           oneOf:
           - $ref: '#/components/schemas/Ridge'
@@ -4396,7 +4481,7 @@ components:
           type:
           - boolean
           - 'null'
-          description: Whether the new version goes live. By default a model's first fit does, if it converged and shows no leak.
+          description: Whether the new version goes live. By default a model's first fit does, unless its verdict is `fail`.
         breaking:
           type:
           - boolean
@@ -4469,6 +4554,38 @@ components:
           - 'null'
           format: double
           description: Of Jeffreys' test. A small one says that the grade defaulted more than predicted.
+    Group:
+      type: object
+      description: Rows that belong together, such as those of one customer.
+      required:
+      - column
+      - groups
+      properties:
+        column:
+          type: string
+        groups:
+          type: integer
+          format: int64
+          description: Among the training rows.
+          minimum: 0
+    Grouping:
+      oneOf:
+      - type: boolean
+      - type: string
+    Horizon:
+      type: object
+      description: The probability of a default within some months.
+      required:
+      - months
+      - probability
+      properties:
+        months:
+          type: integer
+          format: int32
+          minimum: 0
+        probability:
+          type: number
+          format: double
     InferRequest:
       type: object
       required:
@@ -4620,7 +4737,7 @@ components:
           type:
           - string
           - 'null'
-          description: Why the version is not safe to go live, if it has a leak or did not converge and was not promoted.
+          description: Why the version is not safe to go live, if its verdict is `fail` and it was not promoted.
         progress:
           oneOf:
           - $ref: '#/components/schemas/Progress'
@@ -4630,6 +4747,10 @@ components:
           items:
             $ref: '#/components/schemas/Warning'
           description: The model's.
+        verdict:
+          oneOf:
+          - $ref: '#/components/schemas/Verdict'
+          - type: 'null'
         error:
           oneOf:
           - $ref: '#/components/schemas/Error'
@@ -4915,6 +5036,14 @@ components:
           type:
           - string
           - 'null'
+        weighted:
+          type: boolean
+          description: Whether its rows were weighted by the model's column of weights.
+        as_of:
+          type:
+          - string
+          - 'null'
+          description: 'For a model with `time`: the day on which its outcomes were taken.'
         target:
           oneOf:
           - $ref: '#/components/schemas/Target'
@@ -4939,7 +5068,7 @@ components:
           - number
           - 'null'
           format: double
-          description: By DeLong's method.
+          description: By DeLong's method, counting groups and sampling weights.
         auc_interval:
           type:
           - array
@@ -4980,6 +5109,12 @@ components:
           format: int64
           description: Rows with a value that training did not have, which were scored as `average`.
           minimum: 0
+        independent_loans:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: 'For rows with groups, sampling weights or class weights: the independent loans that would tell as much.'
         roc:
           type: array
           items:
@@ -4990,6 +5125,11 @@ components:
           items:
             $ref: '#/components/schemas/Decile'
           description: By decile of probability, lowest first. Lists leave it out.
+        time:
+          oneOf:
+          - $ref: '#/components/schemas/TermStructure'
+            description: For a model with `time`. Lists leave it out.
+          - type: 'null'
     MissingBin:
       type: string
       description: What a missing value scores.
@@ -5116,6 +5256,11 @@ components:
           items:
             $ref: '#/components/schemas/Coefficient'
           description: In the columns' own units.
+        time:
+          oneOf:
+          - $ref: '#/components/schemas/Timing'
+            description: For a fit with `time`.
+          - type: 'null'
         mean_log_odds:
           type:
           - number
@@ -5180,6 +5325,16 @@ components:
             type: string
           propertyNames:
             type: string
+        group:
+          oneOf:
+          - $ref: '#/components/schemas/Group'
+            description: The column whose rows belong together, such as a customer's.
+          - type: 'null'
+        weight_kind:
+          oneOf:
+          - $ref: '#/components/schemas/WeightKind'
+            description: For a fit with a `weight`.
+          - type: 'null'
         sampling:
           oneOf:
           - $ref: '#/components/schemas/Sampling'
@@ -5215,6 +5370,11 @@ components:
           items:
             type: string
           description: Which figures are left out, and how to get them.
+        verdict:
+          oneOf:
+          - $ref: '#/components/schemas/Verdict'
+            description: Whether it can be relied on.
+          - type: 'null'
         warnings:
           type: array
           items:
@@ -5467,6 +5627,13 @@ components:
           type: number
           format: double
           description: p(Y=1|x), that the customer defaults.
+        horizons:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Horizon'
+          description: For a model with `time`. The first has `probability`.
         score:
           type:
           - number
@@ -5667,6 +5834,16 @@ components:
           description: The label, or labels, of that column that mean default.
         negative:
           description: Those that mean repaid.
+        weight:
+          type:
+          - boolean
+          - 'null'
+          description: '`false` leaves the rows of `dataset` unweighted, as in an evaluation.'
+        as_of:
+          type:
+          - string
+          - 'null'
+          description: 'For a model with `time`: the day on which the outcomes in `dataset` were taken.'
         note:
           type:
           - string
@@ -5904,7 +6081,15 @@ components:
           - number
           - 'null'
           format: double
-          description: 'To the highest segment''s approval rate: the adverse-impact ratio.'
+          description: 'To the reference''s approval rate: the adverse-impact ratio.'
+        contributions:
+          type: object
+          description: By feature, how far its mean log-odds lie above the reference's.
+          additionalProperties:
+            type: number
+            format: double
+          propertyNames:
+            type: string
     ShadowReport:
       type: object
       description: How a shadow has answered the live traffic, on all replicas. It is at most 10 seconds behind.
@@ -6041,6 +6226,38 @@ components:
           items:
             $ref: '#/components/schemas/Column'
           description: In the file's order.
+    Swap:
+      type: object
+      required:
+      - rows
+      properties:
+        rows:
+          type: number
+          format: double
+          description: By weight, with an outcome or without.
+        observed:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: The default rate. Null unless 10 of the rows have an outcome.
+    Swaps:
+      type: object
+      description: Whom two versions approve, each by its own cut-off.
+      required:
+      - both_approve
+      - only_this
+      - only_other
+      - both_decline
+      properties:
+        both_approve:
+          $ref: '#/components/schemas/Swap'
+        only_this:
+          $ref: '#/components/schemas/Swap'
+        only_other:
+          $ref: '#/components/schemas/Swap'
+        both_decline:
+          $ref: '#/components/schemas/Swap'
     Target:
       type: object
       description: A column of outcomes, and what its labels mean.
@@ -6077,6 +6294,124 @@ components:
           items:
             type: integer
             format: int64
+    TermCurve:
+      type: object
+      required:
+      - name
+      - points
+      properties:
+        name:
+          type: string
+        points:
+          type: array
+          items:
+            $ref: '#/components/schemas/TermPoint'
+    TermPoint:
+      type: object
+      description: The share of some loans that default within `months`.
+      required:
+      - months
+      - predicted
+      - observed
+      - std_error
+      properties:
+        months:
+          type: integer
+          format: int32
+          minimum: 0
+        predicted:
+          type: number
+          format: double
+        observed:
+          type: number
+          format: double
+        std_error:
+          type: number
+          format: double
+          description: Of `observed`, if the model is right.
+    TermStructure:
+      type: object
+      description: Predicted and observed defaults by a loan's age, as far as the loans were watched.
+      required:
+      - overall
+      - by_risk
+      properties:
+        overall:
+          $ref: '#/components/schemas/TermCurve'
+        by_risk:
+          type: array
+          items:
+            $ref: '#/components/schemas/TermCurve'
+          description: The loans in three groups, from the safest, that each expect a third of the defaults.
+        by_grade:
+          type: array
+          items:
+            $ref: '#/components/schemas/TermCurve'
+        vintages:
+          type: array
+          items:
+            $ref: '#/components/schemas/Vintage'
+          description: Where the loans' first days and the months of their defaults are known.
+    TimeOptions:
+      type: object
+      description: Which columns say how long each loan was watched. Give `start` with `as_of`, or `observed`.
+      properties:
+        start:
+          type:
+          - string
+          - 'null'
+          description: The column of each loan's first day.
+        as_of:
+          type:
+          - string
+          - 'null'
+          description: The day on which the outcomes were taken, such as `2025-01-15`.
+        observed:
+          type:
+          - string
+          - 'null'
+          description: A column of the months for which each loan was watched.
+        defaulted_at:
+          type:
+          - string
+          - 'null'
+          description: A column with the date of the default, or its month. Without it the target means "defaulted so far".
+        horizons:
+          type:
+          - array
+          - 'null'
+          items:
+            type: integer
+            format: int32
+            minimum: 0
+          description: Up to 60 numbers of months, in rising order. By default 12.
+      additionalProperties: false
+    Timing:
+      type: object
+      description: How the log-odds rise with a loan's age. The model's intercept is that of the first horizon.
+      required:
+      - horizons
+      - first_month
+      - shifts
+      properties:
+        horizons:
+          type: array
+          items:
+            type: integer
+            format: int32
+            minimum: 0
+          description: In months.
+        first_month:
+          type: integer
+          format: int32
+          description: No training loan defaulted before this month.
+          minimum: 0
+        shifts:
+          type: array
+          items:
+            type: number
+            format: double
+          description: 'For each month from that one on: what to add to the log-odds for a default by its end.'
     Trend:
       type: string
       description: How the default rate must move from bin to bin.
@@ -6155,6 +6490,19 @@ components:
           format: double
         label:
           type: string
+    Verdict:
+      type: object
+      required:
+      - status
+      - checks
+      properties:
+        status:
+          $ref: '#/components/schemas/CheckStatus'
+          description: '`fail` if a check fails, `pass` if every check ran and passed, and otherwise `review`.'
+        checks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Check'
     Version:
       allOf:
       - $ref: '#/components/schemas/Model'
@@ -6178,6 +6526,21 @@ components:
             type: string
             description: RFC 3339.
       description: A model in the registry.
+    Vintage:
+      type: object
+      description: The loans that began in one year or quarter.
+      required:
+      - name
+      - observed
+      properties:
+        name:
+          type: string
+        observed:
+          type: array
+          items:
+            type: number
+            format: double
+          description: The share that had defaulted by the end of month 1, 2 and so on, by Kaplan and Meier's estimate.
     Wanted:
       type: object
       required:
@@ -6225,12 +6588,25 @@ components:
       - placeholder
       - not_linear
       - heavy_weights
+      - strong_feature
+      - no_signal
+      - overfit
+      - repeated_rows
+      - unseasoned
+      - selection
+      - small_sample
       - no_reason_code
       - protected_attribute
       - proxy_attribute
       - elderly_penalised
       - training_rows
       - filter_not_applied
+    WeightKind:
+      type: string
+      description: What a row's weight says.
+      enum:
+      - count
+      - sample
   securitySchemes:
     key:
       type: http

@@ -30,6 +30,12 @@ const PHRASES: &[(&str, &str)] = &[
         "Run a back-test on loans whose outcomes are known.",
     ),
     ("give the dataset such a name, as with ?name=", "type such a name"),
+    ("Fit with \"time\": ", "Fill in Time to default, as in "),
+    ("the model has time, so give as_of: the day", "this version measures time to default, so give the day"),
+    (
+        "time takes start with as_of, or else observed",
+        "Time to default needs the first day and the day of the outcomes, or else the months",
+    ),
     ("the model needs", "this version needs"),
     ("move or delete that first", "make another version live first"),
     ("leave below out of the last only", "leave only the last one's bound empty"),

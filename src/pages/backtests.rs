@@ -32,6 +32,8 @@ pub struct BackTestForm {
     against: String,
     /// For a model with sampling weights: the rows are the population itself, and need none.
     unweighted: bool,
+    /// For a model of time to default: the day on which the outcomes were taken.
+    as_of: String,
 }
 
 #[derive(Template)]
@@ -47,6 +49,7 @@ struct BackTestsPage<'a> {
     /// The column that the version was fitted to predict.
     own_target: Option<&'a str>,
     is_weighted: bool,
+    needs_as_of: bool,
     /// The versions that it can be compared with.
     rivals: Vec<String>,
     form: &'a BackTestForm,
@@ -93,6 +96,7 @@ async fn evaluate(visit: &Visit, subject: &Subject, form: &BackTestForm) -> Resu
         "dataset": form.dataset,
         "target": typed(&form.target),
         "weight": form.unweighted.then_some(false),
+        "as_of": typed(&form.as_of),
         "by": typed(&form.by),
         "period": typed(&form.period),
         "against": typed(&form.against),
@@ -129,6 +133,8 @@ pub struct RecalibrateForm {
     target: String,
     #[serde(default)]
     unweighted: bool,
+    #[serde(default)]
+    as_of: String,
     dataset: String,
     #[serde(default)]
     note: String,
@@ -136,7 +142,9 @@ pub struct RecalibrateForm {
 
 pub async fn recalibrate(visit: &Visit, reference: &str, form: RecalibrateForm) -> Result<Reply> {
     let subject = Subject::find(visit, reference).await?;
-    let options = json!({"calibrate": {"dataset": form.dataset, "weight": form.unweighted.then_some(false)}, "target": typed(&form.target), "note": typed(&form.note)});
+    let calibrate =
+        json!({"dataset": form.dataset, "weight": form.unweighted.then_some(false), "as_of": typed(&form.as_of)});
+    let options = json!({"calibrate": calibrate, "target": typed(&form.target), "note": typed(&form.note)});
     revise(visit, &subject, as_options(&options)?).await
 }
 
@@ -171,11 +179,24 @@ async fn show(visit: &Visit, subject: &Subject, form: &BackTestForm, detail: Det
     let document = visit.service.version(visit.caller, subject.reference()).await?;
     let own_target = document.content.model.origin.target.as_ref().map(|target| target.column.as_str());
     let is_weighted = document.content.model.origin.weight().is_some();
+    let needs_as_of = document.content.model.origin.time().is_some_and(|time| time.start.is_some());
     let others = subject.versions.iter().filter(|version| **version != subject.number);
     let mut rivals: Vec<_> = others.map(|version| format!("{}@{version}", subject.name)).collect();
     rivals.extend(visit.service.live_models(visit.caller).into_iter().filter(|name| *name != subject.name));
     show_with(
-        &BackTestsPage { visit, subject, kept: &kept, shown, datasets, own_target, is_weighted, rivals, form, problem },
+        &BackTestsPage {
+            visit,
+            subject,
+            kept: &kept,
+            shown,
+            datasets,
+            own_target,
+            is_weighted,
+            needs_as_of,
+            rivals,
+            form,
+            problem,
+        },
         problem,
     )
 }

@@ -37,6 +37,7 @@ pub struct FitForm {
     pub weight_kind: String,
     pub start: Option<usize>,
     pub as_of: String,
+    pub observed: Option<usize>,
     pub defaulted_at: Option<usize>,
     /// Months, with commas between them.
     pub horizons: String,
@@ -105,16 +106,13 @@ impl FitForm {
             Validation::Folds => json!({"folds": FOLDS}),
             Validation::None => Value::Null,
         };
-        let time = match (column(self.start), typed(&self.as_of)) {
-            (Some(start), Some(as_of)) => without_nulls(json!({
-                "start": start,
-                "as_of": as_of,
-                "defaulted_at": column(self.defaulted_at),
-                "horizons": self.horizons()?,
-            })),
-            (None, None) if self.defaulted_at.is_none() && typed(&self.horizons).is_none() => Value::Null,
-            _ => fail!(InvalidOptions, "time to default needs each loan's first day, and the day of the outcomes"),
-        };
+        let time = without_nulls(json!({
+            "start": column(self.start),
+            "as_of": typed(&self.as_of),
+            "observed": column(self.observed),
+            "defaulted_at": column(self.defaulted_at),
+            "horizons": self.horizons()?,
+        }));
         Ok(without_nulls(json!({
             "target": target.name,
             "positive": labels(&self.positive),
@@ -128,7 +126,7 @@ impl FitForm {
             "group": if self.group == "none" { json!(false) } else { json!(column(self.group_column())) },
             "weight": column(self.weight),
             "weight_kind": typed(&self.weight_kind),
-            "time": time,
+            "time": (time != json!({})).then_some(time),
         })))
     }
 
@@ -152,8 +150,7 @@ impl FitForm {
             listed(chosen).filter_map(|label| values.iter().position(|value| label == value)).collect()
         };
         let later_by = column(&given["validation"]["column"]).filter(is_date);
-        let start = column(&given["time"]["start"]);
-        let time = if start.is_some() { &given["time"] } else { &Value::Null };
+        let time = &given["time"];
         let mut form = Self {
             again: None,
             target,
@@ -182,7 +179,8 @@ impl FitForm {
             },
             weight: column(&given["weight"]),
             weight_kind: text(&given["weight_kind"]),
-            start,
+            start: column(&time["start"]),
+            observed: column(&time["observed"]),
             as_of: text(&time["as_of"]),
             defaulted_at: column(&time["defaulted_at"]),
             horizons: listed(&time["horizons"]).map(Value::to_string).collect::<Vec<_>>().join(", "),

@@ -39,6 +39,8 @@ struct Field {
 #[derive(Deserialize)]
 struct Answer {
     probability: f64,
+    #[serde(default)]
+    horizons: Vec<Horizon>,
     score: Option<f64>,
     grade: Option<String>,
     decision: Option<String>,
@@ -48,6 +50,12 @@ struct Answer {
     reasons: Vec<Reason>,
     #[serde(default)]
     warnings: Vec<FieldWarning>,
+}
+
+#[derive(Deserialize)]
+struct Horizon {
+    months: u32,
+    probability: f64,
 }
 
 #[derive(Deserialize)]

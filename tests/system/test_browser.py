@@ -350,6 +350,30 @@ def test_a_fit_to_noise_shows_its_verdict_first_and_rows_can_be_grouped_and_weig
     assert "On population" in page.inner_text("main")
 
 
+def test_time_to_default_is_fitted_tried_and_back_tested(api, page):
+    open_fit_form(page, api, "timed")
+    page.get_by_text("Time to default").click()
+    page.get_by_label("From each loan's first day").select_option(index=1)
+    page.get_by_label("until the outcomes").fill("2025-06-30")
+    page.get_by_label("Horizons").fill("12, 24")
+    press(page, "Fit")
+    expect(page.locator("#live .verdict")).to_be_visible()
+    follow(page, "Try a customer")
+    time = api.json("GET", "/v1/models/timed@1")["options"]["time"]
+    assert time == {"start": "issued", "as_of": "2025-06-30", "horizons": [12, 24]}
+    press(page, "Score")
+    assert "24 months" in page.inner_text("#answer")
+
+    api.upload(LOANS, name="later")
+    follow(page, "Back-tests")
+    press(page, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("measures time to default")
+    page.get_by_label("Outcomes taken on").fill("2025-09-30")
+    press(page, "Run")
+    press(page, "Recalibrate")
+    assert page.inner_text("h1") == "timed@2"
+
+
 def test_five_grades_outlast_a_click_on_the_curve_and_are_previewed(api, page):
     api.fit(LOANS, "graded")
     page.goto(f"{api.url}/models/graded/cutoff")
