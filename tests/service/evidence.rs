@@ -67,3 +67,13 @@ fn only_a_model_whose_checks_all_ran_passes_and_noise_is_held_back() {
     assert_eq!(check(&job, "no_signal"), "fail");
     assert_eq!(job["promoted"], false);
 }
+
+#[test]
+fn a_scorecard_keeps_a_flag_with_no_defaults_on_one_side_and_so_finds_a_copy_of_the_target() {
+    let server = Server::start(&[]);
+    let rows = (0..600).map(|row| (row % 2, u8::from(row / 2 % 5 <= row % 2)));
+    let table: String = rows.map(|(x, default)| format!("{x},{default},{default}\n")).collect();
+    let model = server.fit(format!("x,copy,default\n{table}"), json!({"scorecard": {}}));
+    assert_eq!(check(&model, "leak"), "fail");
+    assert_eq!(model["warnings"][0]["features"], json!(["copy"]));
+}

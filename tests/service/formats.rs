@@ -85,7 +85,17 @@ fn format_1_opens_whole() {
 
 #[test]
 fn format_2_opens_whole() {
-    let stored = Stored::open("2");
+    check_with_log(&Stored::open("2"));
+}
+
+#[test]
+fn format_3_opens_whole() {
+    let stored = Stored::open("3");
+    assert_eq!(stored.server.get("/v1/models/scorecard/shadow")["version"], 2);
+    check_with_log(&stored);
+}
+
+fn check_with_log(stored: &Stored) {
     stored.check_models();
     let server = &stored.server;
     assert_eq!(items(&server.get("/v1/models/linear/evaluations")["items"]).len(), 1);

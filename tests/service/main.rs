@@ -37,4 +37,5 @@ mod samples;
 mod scorecards;
 mod scoring;
 mod support;
+mod time;
 mod values;

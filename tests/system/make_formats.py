@@ -1,4 +1,4 @@
-"""Writes a new folder of tests/formats with the binary that LOGITD names: python make_formats.py ../formats/3"""
+"""Writes a new folder of tests/formats with the binary that LOGITD names: python make_formats.py ../formats/4"""
 
 import json
 import shutil
@@ -36,6 +36,7 @@ MODELS = {
         "grades": [{"name": "A", "below": 0.1}, {"name": "B"}],
         "cutoff": 0.2,
     },
+    "timed": {"time": {"start": "issued", "as_of": "2025-01-15", "horizons": [24, 30]}, "derive": {"w": "1 + age / 50"}, "weight": "w"},
 }
 
 
@@ -49,6 +50,7 @@ def fill(server):
         predictions[name] = answer["predictions"]
     server.json("POST", "/v1/models/linear/evaluate", json={"dataset": dataset, "by": "housing"})
     server.json("POST", "/v1/models/scorecard/revise", json={"cutoff": 0.3, "note": "a revision"})
+    server.json("PUT", "/v1/models/scorecard/shadow", json={"version": 2})
     server.json("PUT", "/v1/models/curves/log", json={"key": "id", "days": 36_500})
     server.json("POST", "/v1/models/curves/predict", json=[*RECORDS, RECORDS[0] | {"id": "erased"}])
     server.json("DELETE", "/v1/models/curves/decisions/erased")

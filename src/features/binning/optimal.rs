@@ -76,7 +76,8 @@ impl Search {
             for last in first..count {
                 totals += cells[last];
                 let is_large = totals.sum() >= self.min_weight * (1.0 - 1e-9) && self.evidence.is_enough(totals);
-                let is_sure = !self.are_ranges || self.evidence.has_enough_defaults(totals);
+                // A flag's thin side is shrunk instead, since merging it would leave out the feature.
+                let is_sure = !self.are_ranges || count <= 2 || self.evidence.has_enough_defaults(totals);
                 if is_large && is_sure || last - first + 1 == count {
                     let run = Run { cells: first..last + 1, totals, woe: self.evidence.woe(totals) };
                     table[first * count + last] = RunValue { woe: run.woe, value: gain(&run) - self.bin_cost };
