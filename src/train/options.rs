@@ -23,7 +23,7 @@ pub struct FitOptions {
     pub dataset_name: Option<String>,
     /// The column that shows which loans defaulted. Rows without a value are skipped.
     pub target: String,
-    /// The label, or labels, that mean default. Inferred only for 0/1, true/false, yes/no, y/n, bad/good and 是/否.
+    /// The label, or labels, that mean default. Inferred only for 0/1, true/false, yes/no, y/n, bad/good, defaulted/repaid and 是/否.
     pub positive: Option<Labels>,
     /// The label, or labels, that mean repaid. Rows with a label in neither list are skipped.
     pub negative: Option<Labels>,
