@@ -29,7 +29,7 @@ def groups(seed: int, scale: float) -> None:
 
 
 def watched_book(rows: int, numbers: int, seed: int, bends: bool = False) -> pl.DataFrame:
-    """Loans of up to five years, with proportional hazards. `month` is that of the default, whether or not it was seen."""
+    """Loans of up to five years, with proportional hazards. `month` is that of the default, seen or not."""
     random = np.random.default_rng(seed)
     frame = book(rows, numbers, seed=seed).drop("default")
     x = frame.to_numpy()

@@ -62,7 +62,7 @@ def scopes(seed: int, _: float) -> None:
             print(f"| {name} | {statistics.median(rates):,.0f} requests a second |")
 
 
-def promotions(_seed: int, _scale: float) -> None:
+def promotions(seed: int, _scale: float) -> None:
     """On SQLite, or on whatever LOGITD_DATABASE_URL and LOGITD_STORAGE_URL name, which must be empty."""
     model = {"intercept": {"estimate": -2}, "coefficients": [{"feature": "x", "estimate": 1}]}
 

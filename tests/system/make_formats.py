@@ -29,14 +29,18 @@ MODELS = {
     "linear": {"categorical": ["late_payments"], "l2": 0.01, "unseen": "average", "validation": {"holdout": 0.2}},
     "scorecard": {"scorecard": {"round": True}, "reason_codes": {"age": "R1"}, "cutoff": 0.2},
     "curves": {
-        "curves": {"trend": {"income": "descending"}, "pairs": [["age", "debt_ratio"]]},
+        "curves": {"trend": {"late_payments": "ascending"}, "pairs": [["age", "debt_ratio"]]},
         "derive": {"debt": "income * debt_ratio", "day": "days_between('2022-01-01', issued)"},
         "where": "age >= 20",
         "points": {},
         "grades": [{"name": "A", "below": 0.1}, {"name": "B"}],
         "cutoff": 0.2,
     },
-    "timed": {"time": {"start": "issued", "as_of": "2025-01-15", "horizons": [24, 30]}, "derive": {"w": "1 + age / 50"}, "weight": "w"},
+    "timed": {
+        "time": {"start": "issued", "as_of": "2025-01-15", "horizons": [24, 30]},
+        "derive": {"w": "1 + age / 50"},
+        "weight": "w",
+    },
 }
 
 

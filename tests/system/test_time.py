@@ -16,7 +16,7 @@ TRUTH = expit(INTERCEPTS[np.subtract(HORIZONS, 1)] + 0.8 * PROBES[["a"]].to_nump
 
 
 def book(seed, rows=60_000, oldest=36, drift=0.0, by_month=None):
-    """`drift` makes the newer loans riskier in `a`. `by_month` gives each loan's probability of a default by each month."""
+    """`drift` makes the newer loans riskier in `a`. `by_month` gives the probability of a default by each month."""
     random = np.random.default_rng(seed)
     watched = random.integers(1, oldest + 1, rows)
     a, b = random.normal(drift * (18 - watched) / 10, 1).round(3), random.normal(size=rows).round(3)
