@@ -4294,7 +4294,7 @@ components:
           type: string
           description: The column that shows which loans defaulted. Rows without a value are skipped.
         positive:
-          description: The label, or labels, that mean default. Inferred only for 0/1, true/false, yes/no, y/n, bad/good and 是/否.
+          description: The label, or labels, that mean default. Inferred only for 0/1, true/false, yes/no, y/n, bad/good, defaulted/repaid and 是/否.
         negative:
           description: The label, or labels, that mean repaid. Rows with a label in neither list are skipped.
         derive:

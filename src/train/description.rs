@@ -38,7 +38,9 @@ impl Description {
 
 /// Whether the weights are whole, no two rows are alike but for the weight, and most bads have a good twin.
 fn is_summary(plan: &Plan, table: &Table, rows: &Rows) -> bool {
-    let are_whole = |block: usize| rows.weights(block).into_iter().flatten().all(|weight| weight.fract() == 0.0);
+    // A count that was worked out from a rate can be off in its last digit.
+    let is_whole = |weight: &f64| (weight - weight.round()).abs() <= 1e-12 * weight;
+    let are_whole = |block: usize| rows.weights(block).into_iter().flatten().all(is_whole);
     if rows.count() > LONGEST_SUMMARY || !(0..table.blocks()).all(are_whole) {
         return false;
     }

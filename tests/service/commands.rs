@@ -110,12 +110,12 @@ fn an_interrupt_cancels_the_job() {
 }
 
 #[test]
-fn a_summary_says_why_a_version_is_held_back_and_ends_with_the_warnings() {
+fn a_summary_says_why_a_version_is_held_back_and_ends_with_the_verdict() {
     let server = Server::start(&["--demo"]);
     let line = "fit --dataset demo --target default --name m --solver gd --max-iterations 1";
     let summary = run(&server, line, "", 0).out;
     assert!(summary.contains("held back") && summary.contains("logitd promote m@1"), "{summary}");
-    assert!(summary.lines().last().unwrap().starts_with("Warning ("), "{summary}");
+    assert!(summary.rsplit("\n\n").next().unwrap().starts_with("Verdict: fail"), "{summary}");
     let errors = run(&server, &format!("{line} --json"), "", 0).errors;
     assert!(errors.contains("Warning (not_converged)"), "{errors}");
 }

@@ -237,7 +237,7 @@ fn an_edited_export_is_checked_and_scores_as_edited() {
         ("/curves/1/levels/0/level", json!("other"), "level"),
         ("/curves/1/feature", json!("x"), "twice"),
         ("/pairs/0/log_odds/0", json!([1]), "each row and column"),
-        ("/pairs/0/rows/0/upper", json!(0.5), "rise and meet"),
+        ("/pairs/0/rows/0/upper", json!(0.5), "overlap or leave a gap"),
         ("/pairs/0/features/0", json!("y"), "not among"),
     ] {
         import(pointer, value).problem(422, "invalid_options", words);

@@ -46,7 +46,7 @@ fn strong_features_many_levels_and_small_tables_are_no_leak() {
     let strong =
         book(1500, "x", |bad, random| (random.f64() + random.f64() + if bad { 0.25 } else { 0.0 }).to_string());
     let many_levels = book(600, "x", |_, random| format!("k{}", random.u16(..3000)));
-    let small = book(499, "x", |bad, _| u8::from(bad).to_string());
+    let small = book(99, "x", |bad, _| u8::from(bad).to_string());
     for table in [strong, small] {
         assert_eq!(warned(&server.fit(table, json!({})), "leak"), Value::Null);
     }

@@ -137,7 +137,9 @@ fn another_dataset_gets_the_target_and_the_conditions_without_a_date() {
     assert_eq!(answer["metrics"]["auc"], 0.75);
     assert!(answer["notes"].to_string().contains("no column \\\"product"));
 
-    let revised = server.post("/v1/models/m/revise", json!({"calibrate": {"dataset": other}})).json(201);
+    let calibrate = |options| server.post("/v1/models/m/revise", json!({"calibrate": options}));
+    calibrate(json!({"dataset": other})).problem(422, "invalid_options", "where");
+    let revised = calibrate(json!({"dataset": other, "where": "product = 'car'"})).json(201);
     assert_eq!(revised["calibration"]["rate"], 0.6);
 
     // With a space after each comma, this list would be too long for an expression.
@@ -151,7 +153,7 @@ fn a_restricted_column_is_named_when_only_a_derived_field_reads_it() {
     let server = Server::start(&[]);
     let table = counts(&[("f", 3, 1), ("m", 1, 3)]).replace("x,", "sex,");
     let model = server.fit(table, json!({"derive": {"flag": "sex = 'f'"}, "features": ["flag"]}));
-    assert_eq!(pluck(&model["warnings"], "code"), json!(["protected_attribute"]));
+    assert_eq!(pluck(&model["warnings"], "code"), json!(["protected_attribute", "small_sample"]));
     assert_eq!(model["warnings"][0]["features"], json!(["sex"]));
 }
 

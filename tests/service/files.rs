@@ -145,7 +145,7 @@ fn a_late_word_is_quoted_with_its_line() {
     let table = format!("x,default\n{rows}unknown,0\nunknown,1\n");
     server.try_fit(table.clone(), json!({})).problem(422, "invalid_column", "\"unknown\" on line 30002");
     let dataset = server.call("POST", "/v1/datasets?missing=unknown", table).json(201);
-    server.submit("m", &dataset["id"], json!({}), 100).json(202);
+    server.submit("m", &dataset["id"], json!({"promote": true}), 100).json(202);
     assert_near(&server.at(json!(["Unknown", null])), &[0.5, 0.5], 1e-6);
 }
 

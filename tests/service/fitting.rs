@@ -4,6 +4,7 @@ use std::f64::consts::LN_2;
 
 use serde_json::json;
 
+use crate::defaults::warned;
 use crate::support::*;
 
 const SOLVERS: [&str; 4] = ["auto", "gd", "lbfgs", "newton"];
@@ -56,7 +57,7 @@ fn gradient_descent_takes_the_textbook_steps() {
     assert_near(&items(&model["fit"]["loss_history"]).iter().map(number).collect::<Vec<_>>(), &losses, 1e-14);
     assert_eq!(
         (&model["fit"]["converged"], pluck(&model["warnings"], "code")),
-        (&json!(false), json!(["not_converged"]))
+        (&json!(false), json!(["not_converged", "small_sample"]))
     );
     assert_eq!(server.fit(two_by_two(), json!({"learning_rate": 2}))["fit"]["converged"], true);
     assert_near(&server.at(json!([1])), &[0.75], 1e-6);
@@ -103,7 +104,7 @@ fn hard_tables_keep_their_closed_forms() {
         assert_near(&server.at(json!([1e9, 1e9 + 0.5, null])), &[0.001, 0.002, 0.001], 1e-8);
 
         let model = server.fit(counts(&[("a", 90, 10), ("b", 40, 10), ("rare", 3, 0)]), json!({"solver": solver}));
-        assert_eq!((&model["warnings"][0]["code"], number(&model["fit"]["l2"])), (&json!("separation"), 1.0 / 153.0));
+        assert_eq!((warned(&model, "separation"), number(&model["fit"]["l2"])), (json!(["x"]), 1.0 / 153.0));
         server.try_fit(counts(&[("1", 2, 0), ("2", 0, 2)]), json!({"solver": solver, "l2": 0})).problem(
             422,
             "separation",
@@ -125,7 +126,7 @@ fn two_columns_that_separate_only_together_are_named() {
             .chain([(60, -59), (-59, 60), (59, -60), (-60, 59)])
             .map(|(a, b)| format!("{a},{b},{}\n", u8::from(a + b >= 0)));
         let model = server.fit(format!("a,b,default\n{}", rows.collect::<String>()), json!({"solver": solver}));
-        assert_eq!(model["warnings"][0]["features"], json!(["a", "b"]));
+        assert_eq!(warned(&model, "separation"), json!(["a", "b"]));
     }
 }
 
@@ -217,7 +218,10 @@ fn a_rounded_copy_of_a_column_converges() {
 fn bounded_copies_share_their_effect() {
     let (server, table) = (Server::start(&[]), counts(&[("0,0", 30, 10), ("1,2", 10, 30)]).replace("x,", "x,twice,"));
     for options in [json!({"scorecard": {}}), json!({"signs": {"x": "positive", "twice": "positive"}})] {
-        assert_eq!(pluck(&server.fit(table.clone(), options)["warnings"], "code"), json!(["collinear"]));
+        assert_eq!(
+            pluck(&server.fit(table.clone(), options)["warnings"], "code"),
+            json!(["collinear", "small_sample"])
+        );
         assert_near(
             &server.probabilities("m", json!([{"x": 0, "twice": 2}, {"x": 1, "twice": 2}])),
             &[0.5, 0.75],

@@ -44,7 +44,7 @@ fn dates_that_are_written_as_numbers_split_rows() {
 fn a_model_that_has_a_month_as_a_number_goes_on_reading_it_as_one() {
     let server = Server::start(&[]);
     let as_numbers = server.call("POST", "/v1/datasets?number=vintage", book()).json(201);
-    server.submit("m", &as_numbers["id"], json!({"features": ["vintage"]}), 100).json(202);
+    server.submit("m", &as_numbers["id"], json!({"features": ["vintage"], "promote": true}), 100).json(202);
     let evaluate = |dataset| server.post("/v1/models/m/evaluate", json!({"dataset": dataset})).json(200);
     let as_dates = server.upload(book());
     assert!(evaluate(&as_dates)["metrics"]["log_loss"].is_number());

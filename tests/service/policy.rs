@@ -164,7 +164,8 @@ fn a_read_key_sees_no_small_segment_and_keeps_nothing() {
     let mut server = Server::start(&["--admin-key=admin-0123456789abcdef", "--read-key=read-0123456789abcdef"]);
     server.key = Some("admin-0123456789abcdef".into());
     server.fit(three_levels(), json!({}));
-    let rare = with_column(&counts(&[("a", 8, 1)]), "town", "Tiny");
+    let small = |town| with_column(&counts(&[("a", 8, 1)]), "town", town);
+    let rare = joined(&small("Tiny"), &small("Wee"));
     let dataset = server.upload(joined(&with_column(&three_levels(), "town", "Large"), &rare));
     server.key = Some("read-0123456789abcdef".into());
     let found = server.post("/v1/models/m/evaluate", json!({"dataset": dataset, "by": "town"})).json(200);

@@ -129,7 +129,7 @@ pub fn tensors(server: &Server, record: &Record, form: Form) -> Outcome {
 pub fn evaluation(server: &Server, records: &[Record]) -> Vec<Outcome> {
     let evaluate = |record: &Record| {
         let row = with(as_json(&[*record])[0].take(), json!({"all": "rows"}));
-        let dataset = server.call("POST", "/v1/datasets?text=kind", json!([row, row]).to_string()).json(201);
+        let dataset = server.call("POST", "/v1/datasets?text=kind", json!(vec![row; 10]).to_string()).json(201);
         let reply = server.post("/v1/models/m/evaluate", json!({"dataset": dataset["id"], "by": "all"}));
         let answer = if reply.status == 422 { return None } else { reply.json(200) };
         let stands_for_refusal = answer["rows_unseen"] != 0 && single(server, record).is_none();
