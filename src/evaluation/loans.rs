@@ -242,7 +242,7 @@ impl Loans {
         }
         let ranked = self.known().unwrap_or(&self.labelled);
         if !ranked.are_independent() {
-            let ranking = of_known.as_ref().unwrap_or(ranking);
+            let ranking = &of_known.as_ref().unwrap_or(ranking).thinned();
             let placement_of =
                 |block: usize, row: usize| placement(ranking, scored.log_odds[block][row], ranked.outcomes[block][row]);
             let std_error = std_error_of_dependent_rows(ranked, metrics.auc, placement_of);

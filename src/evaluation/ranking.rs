@@ -69,6 +69,12 @@ impl Ranking {
         builder.finish()
     }
 
+    /// Gives placements to within 1 in 4,000, which a standard error does not feel, and fits in the processor's cache.
+    pub(super) fn thinned(&self) -> Self {
+        const KEYS: usize = 2048;
+        Self { goods: self.goods.thinned(KEYS), bads: self.bads.thinned(KEYS), undecided: SortedScores::default() }
+    }
+
     pub fn auc(&self) -> f64 {
         self.discrimination().auc
     }

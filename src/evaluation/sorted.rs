@@ -91,6 +91,17 @@ impl SortedScores {
         self.before(self.keys.len())
     }
 
+    /// At most `most` of the keys, each with the weight of the stretch around it.
+    pub fn thinned(&self, most: usize) -> Self {
+        let count = self.keys.len();
+        let step = count.div_ceil(most).max(1);
+        let starts = || (0..count).step_by(step);
+        Self {
+            keys: starts().map(|start| self.keys[start.midpoint(count.min(start + step))]).collect(),
+            running: Some(starts().chain([count]).map(|start| self.before(start)).collect()),
+        }
+    }
+
     fn position(&self, key: i64) -> usize {
         self.keys.partition_point(|each| *each < key)
     }
