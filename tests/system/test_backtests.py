@@ -31,7 +31,7 @@ def later(request, api):
     """Later loans, scored by the model `m`. `stands_for` is a row's weight in the population."""
     weighted, sampled = "weighted" in request.param, "sampled" in request.param
     training, rows = loans(1, -2, weighted), loans(2, -1.8, weighted)
-    options = {"weight": "count"} if weighted else {}
+    options = {"weight": "count", "weight_kind": "count"} if weighted else {}
     options |= {"population_rate": POPULATION_RATE} if sampled else {}
     api.fit(training, features=["x"], grades=GRADES, cutoff=CUTOFF, **options)
     rows.attrs["dataset"] = api.upload(rows)
