@@ -224,7 +224,7 @@ def test_the_home_page_follows_a_running_fit_and_names_the_cause_of_a_failed_one
     (failed,) = (each for each in api.all("/v1/jobs") if each["model"] == "broken")
     page.goto(api.url)
     expect(page.locator("#live")).to_contain_text("loss 0.")
-    assert failed["error"]["detail"] in page.inner_text("#live")
+    assert failed["error"]["detail"] in page.inner_text("#live").lower()
     page.goto(f"{api.url}/jobs/{job['id']}")
     expect(page.locator("#live")).to_have_attribute("data-next", re.compile("(update=.*){3}"))
     press(page, "Cancel the fit")
