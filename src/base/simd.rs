@@ -29,12 +29,19 @@ pub fn run<T>(arch: Arch, kernel: impl FnOnce() -> T) -> T {
 /// Whatever the body calls must be `#[inline(always)]` to share them.
 macro_rules! vectorised {
     (|$fma:ident| $body:expr) => {
-        if matches!($crate::base::simd::arch(), pulp::Arch::Scalar) {
-            const $fma: bool = false;
-            $body
-        } else {
-            const $fma: bool = true;
-            $crate::base::simd::vectorised!($body)
+        match $crate::base::simd::arch() {
+            pulp::Arch::Scalar => {
+                const $fma: bool = false;
+                $body
+            }
+            arch => {
+                const $fma: bool = true;
+                $crate::base::simd::run(
+                    arch,
+                    #[inline(always)]
+                    || $body,
+                )
+            }
         }
     };
     ($body:expr) => {

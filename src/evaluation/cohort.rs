@@ -2,7 +2,7 @@
 
 use super::Loans;
 use crate::features::Totals;
-use crate::model::{Sampling, jeffreys};
+use crate::model::{Sampling, jeffreys_p_value};
 use crate::scoring::sigmoid;
 
 /// What a row of each class stands for.
@@ -54,6 +54,6 @@ impl Cohort {
         }
         let predicted = if loans.sampling.is_some() { self.unshifted } else { self.predicted.sum() };
         let Totals { goods, bads } = self.totals.map(|weight| weight / loans.labelled.evidence_weight());
-        Some(jeffreys::p_value(bads, goods, predicted / self.totals.sum()))
+        Some(jeffreys_p_value(bads, goods, predicted / self.totals.sum()))
     }
 }

@@ -10,7 +10,7 @@ use super::ranking::auc_interval;
 use super::term_structure::Timed;
 use crate::base::{Control, Reservation, Result, fail, quoted};
 use crate::derive::{self, Prepared, Recipe, Wanted};
-use crate::features::time::{AtHorizon, Watch, Watches};
+use crate::features::time::{Watch, Watches};
 use crate::features::{Classes, Groups, Key, Rows, SKIP, find_keys};
 use crate::model::{Metrics, Model, Sampling, Target, TimeOptions, WeightKind};
 use crate::scoring::Scored;
@@ -181,13 +181,15 @@ impl Loans {
 
     pub fn timed(&self, watches: Arc<Watches>, model: &Model) -> Self {
         let Some(timing) = model.predictor.timing.clone() else { return self.with_rows(self.labelled.clone()) };
-        let AtHorizon { counted, unknown, known } = watches.at(&self.labelled, timing.horizons[0], &timing);
+        let at_horizon = watches.at(&self.labelled, timing.horizons[0], &timing);
+        let counted = at_horizon.counted();
+        let unknown = at_horizon.unknown();
         let undecided = match &self.undecided {
             Some(undecided) => unknown.joined(undecided),
             None => unknown,
         };
         // Without months, the known bads are the young loans and the known goods the old ones.
-        let known = Some(known).filter(|known| watches.has_months && known.counts.has_both());
+        let known = watches.has_months.then(|| at_horizon.known()).filter(|known| known.counts.has_both());
         let timed =
             Timed { so_far: self.labelled.clone(), known, watches, timing, grades: model.policy.grades.clone() };
         Self {
@@ -234,6 +236,12 @@ impl Loans {
 
     /// There are rows of both classes. `scored` has their scores, unless they are independent and untimed.
     pub fn metrics(&self, ranking: &Ranking, scored: &Scored) -> Metrics {
+        let term_structure = || self.timed.as_ref().map(|timed| timed.term_structure(&scored.log_odds));
+        let (metrics, time) = rayon::join(|| self.metrics_at_one_horizon(ranking, scored), term_structure);
+        Metrics { time, ..metrics }
+    }
+
+    fn metrics_at_one_horizon(&self, ranking: &Ranking, scored: &Scored) -> Metrics {
         let mut metrics = ranking.metrics(self.population_rate(), scored.rows_unseen);
         let of_known = self.known().map(|known| Ranking::new(&scored.log_odds, known));
         if let Some(ranking) = &of_known {
@@ -247,9 +255,8 @@ impl Loans {
                 |block: usize, row: usize| placement(ranking, scored.log_odds[block][row], ranked.outcomes[block][row]);
             let std_error = std_error_of_dependent_rows(ranked, metrics.auc, placement_of);
             metrics.auc_std_error = Some(std_error);
-            metrics.auc_interval = Some(auc_interval(metrics.auc, std_error));
+            metrics.auc_interval = Some(auc_interval(metrics.auc, std_error, ranked.null_distribution()));
         }
-        metrics.time = self.timed.as_ref().map(|timed| timed.term_structure(&scored.log_odds));
         if !self.labelled.are_independent() || self.sampling.is_some() {
             metrics.independent_loans = Some(self.population().independent_loans());
         }

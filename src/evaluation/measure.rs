@@ -13,8 +13,8 @@ pub const BLOCKS_AT_ONCE: usize = 256;
 pub struct Measured<'a> {
     pub loans: &'a Loans,
     pub ranking: Ranking,
-    /// What was gathered. It has the scores only where they are needed again: with counts, with `time`, and for rows
-    /// that are not independent.
+    /// What was gathered. It has the scores only where they are needed again: with counts, and for rows with
+    /// weights or groups.
     pub sums: Scored,
 }
 
@@ -36,7 +36,7 @@ pub fn measure<'a>(
         ranking.add(first, &scored.log_odds);
         sums.add_sums(&scored);
         take(first, &scored.log_odds);
-        if gather == Gather::Counts || !loans.labelled.are_independent() || loans.timed.is_some() {
+        if gather == Gather::Counts || loans.labelled.is_weighted() || loans.labelled.groups().is_some() {
             sums.log_odds.extend(scored.log_odds);
         }
     }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::Ranking;
 use crate::base::sortable;
 use crate::features::{BAD, ByClass, Rows, Totals};
-use crate::model::{PairedTest, two_sided};
+use crate::model::PairedTest;
 use crate::scoring::Scores;
 
 /// Weighted means of the gap between a row's placements under the two models.
@@ -46,7 +46,7 @@ pub fn paired_test(scores: [&Scores; 2], rankings: [&Ranking; 2], rows: &Rows) -
     };
     // Two models that rank every row alike do not differ at all.
     let z = std_error.map(|error| if difference == 0.0 { 0.0 } else { difference / error }).filter(|z| z.is_finite());
-    PairedTest { difference, std_error, z, p_value: z.map(two_sided) }
+    PairedTest { difference, std_error, z, p_value: z.map(|z| rows.null_distribution().p_value(z)) }
 }
 
 /// Of the `mean` that each class's placements have.

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::sorted::{Errors, SortedScores, UnsortedScores};
 use crate::base::{sortable, unsortable};
 use crate::features::{BAD, ByClass, GOOD, Rows, Totals};
-use crate::model::{Decile, Metrics, RocPoint, Z_95};
+use crate::model::{Decile, Metrics, NullDistribution, RocPoint};
 use crate::scoring::{Scores, sigmoid};
 
 /// The ROC curve has a point at this many quantiles of each class.
@@ -112,7 +112,7 @@ impl Ranking {
         Metrics {
             auc,
             auc_std_error,
-            auc_interval: auc_std_error.map(|error| auc_interval(auc, error)),
+            auc_interval: auc_std_error.map(|error| auc_interval(auc, error, NullDistribution::NORMAL)),
             gini: 2.0 * auc - 1.0,
             ks,
             brier: Some(squares / total),
@@ -215,8 +215,8 @@ impl Ranking {
     }
 }
 
-pub(super) fn auc_interval(auc: f64, std_error: f64) -> [f64; 2] {
-    [(auc - Z_95 * std_error).max(0.0), (auc + Z_95 * std_error).min(1.0)]
+pub(super) fn auc_interval(auc: f64, std_error: f64, distribution: NullDistribution) -> [f64; 2] {
+    distribution.interval(auc, std_error).map(|end| end.clamp(0.0, 1.0))
 }
 
 fn calibration(decile: &DecileSums) -> Decile {

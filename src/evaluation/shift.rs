@@ -12,7 +12,7 @@ pub fn recalibrate(model: &mut Model, calibration: Calibration) {
 
 pub fn shift_intercept(model: &mut Model, shift: f64) {
     let predictor = &mut model.predictor;
-    predictor.intercept = Estimate::new(predictor.intercept.estimate + shift, None, false);
+    predictor.intercept = Estimate::without_error(predictor.intercept.estimate + shift);
     let effects_moved_by = match &mut predictor.terms {
         Terms::Scorecard(scorecard) => move_whole_points(scorecard, shift),
         Terms::Linear(_) | Terms::Curves { .. } => Vec::new(),

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::features::time::{Cohort, Watch, Watches, cohorts};
-use crate::features::{BAD, Rows, Totals};
+use crate::features::time::{Cohort, Watches, cohorts};
+use crate::features::{Rows, Totals};
 use crate::model::{Grade, TermCurve, TermPoint, TermStructure, Timing, Vintage, grade_of};
 use crate::scoring::{Scores, sigmoid};
 
@@ -76,7 +76,7 @@ impl Timed {
                 let counted = by_watch[cohort.watch.code()];
                 let weight = cohort.weight * counted.share;
                 let probability = odds * factor / (1.0 + odds * factor);
-                *(if counted.outcome == BAD { &mut totals.bads } else { &mut totals.goods }) += weight;
+                *totals.of_mut(counted.outcome) += weight;
                 expected += weight * probability;
                 variance += weight * probability * (1.0 - probability);
             }
@@ -104,8 +104,7 @@ impl Timed {
         for (block, (watches, quarters)) in of_rows.iter().zip(quarters).enumerate() {
             for row in self.so_far.taking_part(block) {
                 let totals = &mut ends.entry(quarters[row]).or_insert_with(new_months)[watches[row].months() as usize];
-                let is_good = matches!(watches[row], Watch::GoodFor(_));
-                *(if is_good { &mut totals.goods } else { &mut totals.bads }) += self.so_far.weight(block, row);
+                *totals.of_mut(watches[row].outcome_so_far()) += self.so_far.weight(block, row);
             }
         }
         let is_by_year = ends.len() > MOST_QUARTERS.into();

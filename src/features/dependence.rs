@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use super::{BAD, Groups, Rows, Totals, Variable};
-use crate::model::WeightKind;
+use crate::model::{NullDistribution, WeightKind};
 use crate::table::packed::{Codes, each_code};
 
 /// Rows are worked on this many blocks at a time.
@@ -41,17 +41,26 @@ impl Rows {
         self.total() / self.evidence_weight()
     }
 
+    /// A few heavy groups decide a standard error, so the groups are counted by Kish's (Σw)²/Σw².
+    pub fn null_distribution(&self) -> NullDistribution {
+        let Some(groups) = self.groups() else { return NullDistribution::NORMAL };
+        let mut shares = vec![0.0; groups.count];
+        let mut weights = Vec::new();
+        for (block, ids) in groups.ids.iter().enumerate() {
+            self.effective_weights(block, &mut weights);
+            for (id, weight) in ids.iter().zip(&weights) {
+                shares[*id as usize] += weight;
+            }
+        }
+        NullDistribution::of_groups(self.total().powi(2) / shares.iter().map(|weight| weight * weight).sum::<f64>())
+    }
+
     /// Kish's Σw²/Σw for each class. The rarer class decides, since its rows have the large residuals.
     fn evidence_weight_without_groups(&self) -> f64 {
         if self.weight_kind == WeightKind::Count {
             return self.row_weight();
         }
-        let mut squares = Totals::default();
-        for (block, outcomes) in self.outcomes.iter().enumerate() {
-            for row in self.taking_part(block) {
-                *squares.of_mut(outcomes[row]) += self.weight(block, row).powi(2);
-            }
-        }
+        let squares = self.squared_weights();
         if !self.counts.has_both() {
             return squares.sum() / self.total();
         }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::{ByClass, Groups, Totals};
-use crate::base::simd::vectorised;
+use crate::base::simd::{self, vectorised};
 use crate::base::{Random, Result, fail, quoted};
 use crate::model::WeightKind;
 use crate::table::Table;
@@ -38,7 +38,7 @@ impl Rows {
         let counts = classes.map(|class| count_class(&outcomes, class));
         let totals = match &weights {
             None => counts.map(|count| count as f64),
-            Some(weights) => classes.map(|class| weigh_class(&outcomes, weights, class)),
+            Some(weights) => classes.map(|class| sum_over_class(&outcomes, weights, class, |weight| weight)),
         };
         Self {
             outcomes,
@@ -147,6 +147,13 @@ impl Rows {
 
     pub fn total(&self) -> f64 {
         self.totals.sum()
+    }
+
+    /// Σw².
+    pub fn squared_weights(&self) -> Totals {
+        let Some(weights) = &self.weights else { return self.totals };
+        let classes = ByClass { goods: GOOD, bads: BAD };
+        classes.map(|class| sum_over_class(&self.outcomes, weights, class, |weight| weight * weight))
     }
 
     /// What one loan weighs: 1, unless the weights are sampling weights or too small to be counts.
@@ -290,9 +297,11 @@ fn count_class(outcomes: &[Vec<u8>], class: u8) -> u64 {
     outcomes.iter().map(|block| u64::from(in_block(block))).sum()
 }
 
-fn weigh_class(outcomes: &[Vec<u8>], weights: &[Vec<f64>], class: u8) -> f64 {
-    let in_block = |(outcomes, weights): (&Vec<u8>, &Vec<f64>)| -> f64 {
-        outcomes.iter().zip(weights).map(|(outcome, weight)| if *outcome == class { *weight } else { 0.0 }).sum()
+/// The sum of `term` of each weight.
+fn sum_over_class(outcomes: &[Vec<u8>], weights: &[Vec<f64>], class: u8, term: impl Fn(f64) -> f64) -> f64 {
+    let add = |sum: f64, outcome: u8, weight: f64| sum + if outcome == class { term(weight) } else { 0.0 };
+    let in_block = |(outcomes, weights): (&Vec<u8>, &Vec<f64>)| {
+        vectorised!(simd::total(simd::fold_pairs(outcomes, weights, 0.0, add)))
     };
     outcomes.iter().zip(weights).map(in_block).sum()
 }

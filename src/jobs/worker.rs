@@ -148,6 +148,13 @@ impl Worker {
             Some(id) => Some(self.open_dataset(id).await?),
             None => None,
         };
+        if let Some(validation) = options.validation.as_mut().filter(|_| options.population_rate.is_some())
+            && let Some(id) = &validation.dataset
+            && self.jobs.store.dataset(id).await?.outcomes_of.is_some()
+        {
+            // Logged outcomes are the population itself, whatever their default rate.
+            validation.sampled = Some(false);
+        }
         let memory = self.jobs.memory.clone();
         let work = move || {
             let training = Table::map(&training_file)?;

@@ -5,13 +5,7 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// The 97.5th percentile of the standard normal distribution.
-pub const Z_95: f64 = 1.959_963_984_540_054;
-
-/// The chance of a standard normal value at least this far from zero.
-pub fn two_sided(z: f64) -> f64 {
-    libm::erfc(z.abs() / std::f64::consts::SQRT_2)
-}
+use super::NullDistribution;
 
 /// A term's estimate. What cannot be known, or would mislead, is null.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -27,17 +21,20 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// `tested` is false where a z, p-value and interval would mislead, as under a lasso.
-    pub fn new(estimate: f64, std_error: Option<f64>, tested: bool) -> Self {
+    pub fn without_error(estimate: f64) -> Self {
+        Self::new(estimate, None, None)
+    }
+
+    /// `test` is `None` where a z, p-value and interval would mislead, as under a lasso.
+    pub fn new(estimate: f64, std_error: Option<f64>, test: Option<NullDistribution>) -> Self {
         let std_error = std_error.filter(|error| error.is_finite() && *error > 0.0);
-        let error = std_error.filter(|_| tested);
-        let z = error.map(|error| estimate / error);
+        let tested = std_error.zip(test);
         Self {
             estimate: estimate + 0.0,
             std_error,
-            z,
-            p_value: z.map(two_sided),
-            interval: error.map(|error| [estimate - Z_95 * error, estimate + Z_95 * error]),
+            z: tested.map(|(error, _)| estimate / error),
+            p_value: tested.map(|(error, test)| test.p_value(estimate / error)),
+            interval: tested.map(|(error, test)| test.interval(estimate, error)),
             odds_ratio: Some(libm::exp(estimate)).filter(|ratio| ratio.is_finite()),
         }
     }

@@ -55,6 +55,7 @@ pub struct Stability {
     /// The population stability index; null under 500 rows.
     pub psi: Option<f64>,
     pub status: DriftStatus,
+    /// Under 10 rows, only an admin key gets them.
     #[serde(default)]
     pub bands: Vec<BandShares>,
 }

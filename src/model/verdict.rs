@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Metrics, Model, Warning, WarningCode, jeffreys};
+use super::{Metrics, Model, Warning, WarningCode, jeffreys_p_value};
 use crate::base::listed;
 
 /// With fewer rows than this, chance explains almost anything, so nothing is checked but convergence.
@@ -170,7 +170,7 @@ impl Check {
             return Self::new(name, CheckStatus::NotChecked, format!("There are no figures for {rows}."));
         };
         let loans = metrics.independent_loans.unwrap_or(metrics.total_weight().max(metrics.rows as f64));
-        let chance_of_more = jeffreys::p_value(observed * loans, (1.0 - observed) * loans, predicted);
+        let chance_of_more = jeffreys_p_value(observed * loans, (1.0 - observed) * loans, predicted);
         let figures =
             format!("On {rows} it predicts {:.2}% defaults, and {:.2}% happened", 100.0 * predicted, 100.0 * observed);
         if chance_of_more.min(1.0 - chance_of_more) < FALSE_ALARMS / 2.0 {

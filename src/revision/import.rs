@@ -40,6 +40,7 @@ pub struct ImportOptions {
     #[arg(long, value_name = "true|false")]
     pub weight: Option<bool>,
     /// For a model with `time`: the day on which their outcomes were taken.
+    #[arg(long, value_name = "DATE")]
     pub as_of: Option<String>,
     /// For a table of points: the score at `odds`. By default 600.
     #[arg(long, allow_negative_numbers = true)]
@@ -191,9 +192,9 @@ fn from_estimates(mut document: Document) -> Result<Model> {
     document.keep_its_rules();
     document.format = FORMAT;
     document.fit = None;
-    document.intercept = Estimate::new(document.intercept.estimate, None, false);
+    document.intercept = Estimate::without_error(document.intercept.estimate);
     for term in &mut document.coefficients {
-        term.value = Estimate::new(term.value.estimate, None, false);
+        term.value = Estimate::without_error(term.value.estimate);
     }
     if document.features.is_empty() {
         document.features = document.coefficients.iter().map(number_feature).collect::<Result<_>>()?;

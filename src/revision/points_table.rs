@@ -133,7 +133,7 @@ fn model_of(mut scorecard: Scorecard, scale: Points) -> Result<Model> {
             bin.woe = points / scale.factor();
             are_whole &= points.fract() == 0.0;
         }
-        let value = Estimate::new(-1.0, None, false);
+        let value = Estimate::without_error(-1.0);
         scorecard.coefficients.push(Coefficient { feature: card.feature.clone(), value, ..Coefficient::default() });
     }
     scorecard.rounded_on = are_whole.then_some(scale);
@@ -144,7 +144,7 @@ fn model_of(mut scorecard: Scorecard, scale: Points) -> Result<Model> {
         derived: Vec::new(),
         inputs: Vec::new(),
         features,
-        intercept: Estimate::new(scale.log_odds(scorecard.base_points), None, false),
+        intercept: Estimate::without_error(scale.log_odds(scorecard.base_points)),
         terms: Terms::Scorecard(scorecard),
         centres: means.clone(),
     };

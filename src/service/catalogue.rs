@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::{Asking, Caller, Payload, Role, Service};
 use crate::base::{Error, Result};
-use crate::model::Drift;
+use crate::model::{Drift, FEWEST_ROWS_TO_SHOW};
 use crate::registry::{Reference, Served};
 use crate::scoring::Explain;
 use crate::store::{Access, Action, Days, Details, Event, Job, Page};
@@ -131,7 +131,19 @@ impl Service {
         if served.scorer()?.require_baseline().is_err() {
             return Ok(None);
         }
-        self.registry.drift(&served, days).await.map(Some)
+        self.drift(caller, &served, days).await.map(Some)
+    }
+
+    /// The bands of a few records would tell of single customers, so only an admin key gets those.
+    pub async fn drift(&self, caller: &Caller, served: &Served, days: Days) -> Result<Drift> {
+        let mut drift = self.registry.drift(served, days).await?;
+        if caller.role < Role::Admin && (1..FEWEST_ROWS_TO_SHOW).contains(&drift.rows) {
+            drift.score.bands.clear();
+            for feature in &mut drift.features {
+                feature.stability.bands.clear();
+            }
+        }
+        Ok(drift)
     }
 
     /// The JSON Schema of the records that [`Self::try_record`] takes from this caller.

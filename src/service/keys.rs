@@ -28,7 +28,7 @@ pub struct KeyOptions {
     /// A key that may read, upload, fit, revise and import. It never promotes or deletes.
     #[arg(long, env = "LOGITD_FIT_KEY", hide_env_values = true, value_delimiter = ',', value_name = "KEY")]
     fit_key: Vec<String>,
-    /// A key that may score, evaluate and make any GET.
+    /// A key that may score, evaluate, and read all but the decision log and the server's history.
     #[arg(long, env = "LOGITD_READ_KEY", hide_env_values = true, value_delimiter = ',', value_name = "KEY")]
     read_key: Vec<String>,
     /// A key that may only score, and read a model's schema.

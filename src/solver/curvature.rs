@@ -1,6 +1,6 @@
 //! The Hessian that steers the descent: from a sample, or exact.
 
-use super::kernels;
+use super::kernels::{self, Precision};
 use super::matrix::{Cholesky, Symmetric, dot};
 use super::null_space::NullSpace;
 use super::objective::Objective;
@@ -12,6 +12,8 @@ use crate::features::design::Design;
 pub const WEAK_PIVOT: f64 = 1e-9;
 /// With a pivot below this, no digit of a solution can be trusted.
 pub const HOPELESS_PIVOT: f64 = 1e-14;
+/// A Hessian in single precision is right to 1e-6, so this keeps standard errors and steps right to 1e-4.
+const MOST_AMPLIFICATION: f64 = 100.0;
 
 pub struct Curvature {
     pub hessian: Symmetric,
@@ -20,8 +22,8 @@ pub struct Curvature {
 }
 
 impl Curvature {
-    pub fn sampled(objective: &Objective, sample: &Design, theta: &[f64]) -> Result<Self> {
-        let mut hessian = kernels::hessian(sample, theta, objective.control)?;
+    pub fn sampled(objective: &Objective, sample: &Design, theta: &[f64], precision: Precision) -> Result<Self> {
+        let mut hessian = kernels::hessian(sample, theta, precision, objective.control)?;
         // A rare value may be absent from the sample, and its term must not look flat.
         let typical = hessian.0[(0, 0)];
         for (at, term) in objective.design.terms.iter().enumerate() {
@@ -32,8 +34,13 @@ impl Curvature {
     }
 
     /// Looks for collinear terms, once, if the Hessian is nearly singular. `null` keeps what was found.
-    pub fn exact(objective: &Objective, theta: &[f64], null: &mut Option<NullSpace>) -> Result<Self> {
-        let mut hessian = kernels::hessian(objective.design, theta, objective.control)?;
+    pub fn exact(
+        objective: &Objective,
+        theta: &[f64],
+        precision: Precision,
+        null: &mut Option<NullSpace>,
+    ) -> Result<Self> {
+        let mut hessian = kernels::hessian(objective.design, theta, precision, objective.control)?;
         hessian.add_diagonal(&objective.penalty.ridge);
         if null.is_none() {
             let factor = hessian.factor(0.0);
@@ -46,6 +53,10 @@ impl Curvature {
             null.stiffen(&mut hessian);
         }
         Ok(Self { factor: hessian.factor(0.0), hessian, exact: true })
+    }
+
+    pub fn suits_single_precision(&self) -> bool {
+        self.factor.amplification() <= MOST_AMPLIFICATION
     }
 
     /// Solves H·step = `right`, and keeps the step out of `null`. Terms that are all but collinear still have a slope
@@ -70,7 +81,11 @@ pub struct Covariance {
     pub(super) factor: Cholesky,
     pub(super) null: NullSpace,
     pub(super) total_weight: f64,
+    /// What the Hessian was found to need.
+    pub(super) precision: Precision,
     pub(super) sandwich: Option<Sandwich>,
+    /// By term: what its variance is multiplied by, since other parameters were estimated too. May be empty.
+    pub(super) inflation: Vec<f64>,
 }
 
 impl Covariance {
@@ -84,10 +99,13 @@ impl Covariance {
 
     /// By term; `None` where the data do not determine it.
     pub fn std_errors(&self) -> Vec<Option<f64>> {
-        let variances = match &self.sandwich {
+        let mut variances = match &self.sandwich {
             Some(sandwich) => sandwich.variances.clone(),
             None => self.factor.inverse().diagonal().into_iter().map(|entry| entry / self.total_weight).collect(),
         };
+        for (variance, factor) in variances.iter_mut().zip(&self.inflation) {
+            *variance *= factor;
+        }
         let std_error =
             |(term, variance): (usize, f64)| (self.is_sound() && !self.is_collinear(term)).then(|| variance.sqrt());
         variances.into_iter().enumerate().map(std_error).collect()

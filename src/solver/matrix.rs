@@ -6,6 +6,7 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Mat, MatMut, Par};
 
+use crate::base::Random;
 use crate::base::simd::{self, vectorised};
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -102,10 +103,28 @@ pub struct Cholesky {
 impl Cholesky {
     pub fn solve(&self, right: &[f64]) -> Vec<f64> {
         let mut x = self.scaled(right);
-        let mut column = MatMut::from_column_major_slice_mut(&mut x, right.len(), 1);
+        self.solve_scaled(&mut x);
+        self.scaled(&x)
+    }
+
+    fn solve_scaled(&self, x: &mut [f64]) {
+        let mut column = MatMut::from_column_major_slice_mut(x, self.scales.len(), 1);
         solve_lower_triangular_in_place(self.lower.as_ref(), column.as_mut(), Par::Seq);
         solve_upper_triangular_in_place(self.lower.transpose(), column, Par::Seq);
-        self.scaled(&x)
+    }
+
+    /// About how many times the inverse enlarges an error in the scaled matrix: its largest eigenvalue, by the power method.
+    pub fn amplification(&self) -> f64 {
+        const STEPS: usize = 5;
+        let mut random = Random::new(0);
+        let mut x: Vec<_> = self.scales.iter().map(|_| random.unit() - 0.5).collect();
+        let mut growth = 0.0;
+        for _ in 0..STEPS {
+            let before = dot(&x, &x);
+            self.solve_scaled(&mut x);
+            growth = (dot(&x, &x) / before).sqrt();
+        }
+        growth
     }
 
     /// L⁻¹·right, where the matrix is L·Lᵀ.

@@ -26,6 +26,7 @@ mod tuning;
 pub use curvature::Covariance;
 use descent::{Ending, Path};
 use objective::{Objective, Penalty};
+pub use tuning::rough_log_odds;
 
 use crate::base::{Control, Result, fail};
 use crate::features::design::{Dense, Design};

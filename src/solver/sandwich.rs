@@ -1,12 +1,13 @@
 //! Standard errors for rows with groups or sampling weights: H⁻¹ (Σ sᵍ sᵍᵀ) H⁻¹, where sᵍ is a group's summed gradient.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use faer::{Mat, MatRef};
+use faer::Mat;
 use rayon::prelude::*;
 
 use super::Solution;
-use super::kernels::{Predictor, hessian, link, tiles};
+use super::kernels::{Float, PANEL_ROWS, Precision, Predictor, STRIDE, hessian, link, tiles, write_scaled};
 use super::matrix::{Symmetric, add_scaled, dot};
 use crate::base::simd::vectorised;
 use crate::base::{Control, Result};
@@ -16,7 +17,12 @@ use crate::features::{BAD, Groups, Rows};
 use crate::table::packed::each_code;
 
 /// The groups' gradients are multiplied in this many parts, whatever the threads, so that the sum has the same bits.
-const PARTS: usize = 8;
+const PARTS: usize = 2;
+/// The terms that are summed side by side, so that a row adds to one line of the cache.
+const BAND: usize = 8;
+
+/// By group: its gradient in one band of terms.
+type Band = Vec<[f64; BAND]>;
 
 pub struct Sandwich {
     /// Σ sᵍ sᵍᵀ / W², since the Hessian is that of the mean loss.
@@ -35,7 +41,11 @@ impl Sandwich {
 
 /// The bytes that hold every group's gradient at once. With fewer, the groups take several passes.
 pub fn gradient_bytes(design: &Design) -> u64 {
-    (design.rows.groups().map_or(0, |groups| groups.count) * design.terms.len() * size_of::<f64>()) as u64
+    (design.rows.groups().map_or(0, |groups| groups.count) * bytes_of_group(design)) as u64
+}
+
+fn bytes_of_group(design: &Design) -> usize {
+    design.terms.len().next_multiple_of(BAND) * size_of::<f64>()
 }
 
 /// Gives the solution's covariance the sandwich. `bytes` are for the groups' gradients.
@@ -51,7 +61,7 @@ pub fn add_to(solution: &mut Solution, design: &Design, bytes: u64, control: &Co
             let correction = count / (count - 1.0) * (rows.loans() - 1.0) / (rows.loans() - terms as f64).max(1.0);
             (of_groups(design, groups, &residuals, bytes, control)?, correction)
         }
-        None => (of_rows(design, residuals, control)?, 1.0),
+        None => (of_rows(design, residuals, covariance.precision, control)?, 1.0),
     };
     meat.0 *= correction / rows.total().powi(2);
 
@@ -86,12 +96,18 @@ fn residuals(design: &Design, theta: &[f64]) -> Vec<Vec<f64>> {
 }
 
 /// Σ r² x xᵀ. At θ = 0 a row's curvature is a quarter of its weight, so this is a Hessian.
-fn of_rows(design: &Design, mut residuals: Vec<Vec<f64>>, control: &Control) -> Result<Symmetric> {
+fn of_rows(
+    design: &Design,
+    mut residuals: Vec<Vec<f64>>,
+    precision: Precision,
+    control: &Control,
+) -> Result<Symmetric> {
     for residual in residuals.iter_mut().flatten() {
         *residual = 4.0 * residual.powi(2);
     }
     let rows = Rows::new(design.rows.outcomes.clone(), Some(Arc::new(residuals)));
-    let mut mean = hessian(&Design { rows: &rows, ..design.clone() }, &vec![0.0; design.terms.len()], control)?;
+    let mut mean =
+        hessian(&Design { rows: &rows, ..design.clone() }, &vec![0.0; design.terms.len()], precision, control)?;
     mean.0 *= rows.total();
     Ok(mean)
 }
@@ -104,24 +120,34 @@ fn of_groups(
     control: &Control,
 ) -> Result<Symmetric> {
     let terms = design.terms.len();
-    let at_once = (bytes as usize / size_of::<f64>() / terms).clamp(1, groups.count);
-    let mut meat = Symmetric(Mat::zeros(terms, terms));
+    let at_once = (bytes as usize / bytes_of_group(design)).clamp(1, groups.count);
+    let mut lower = vec![0.0; terms * terms];
     for ids in tiles(groups.count, at_once) {
-        let pass = Pass::new(design, groups, residuals, ids.start as u32, ids.len());
-        let gradients = pass.gradients(control)?;
-        let gradients = MatRef::from_column_major_slice(&gradients, ids.len() + 1, terms);
+        let bands = Pass::new(design, groups, residuals, ids.start as u32, ids.len()).gradients(control)?;
         let parts: Vec<_> = tiles(ids.len(), ids.len().div_ceil(PARTS)).collect();
-        let square = |part: &std::ops::Range<usize>| {
-            let part = gradients.subrows(part.start, part.len());
-            product(part.transpose(), part)
-        };
-        for square in parts.par_iter().map(square).collect::<Vec<_>>() {
-            for term in 0..terms {
-                add_scaled(meat.0.col_as_slice_mut(term), 1.0, square.col_as_slice(term));
-            }
+        let squares: Vec<_> = parts.into_par_iter().map(|part| sum_of_squares(&bands, part, terms)).collect();
+        for square in squares {
+            add_scaled(&mut lower, 1.0, &square);
         }
     }
-    Ok(meat)
+    Ok(Symmetric(Mat::from_fn(terms, terms, |row, column| lower[row.min(column) * terms + row.max(column)])))
+}
+
+/// The lower triangle of Σ sᵍ sᵍᵀ over some of the groups, column by column.
+fn sum_of_squares(bands: &[Band], groups: Range<usize>, terms: usize) -> Vec<f64> {
+    let mut lower = vec![0.0; terms * terms];
+    let mut panel = vec![0.0; bands.len() * BAND * STRIDE];
+    for rows in tiles(groups.len(), PANEL_ROWS) {
+        for (band, columns) in bands.iter().zip(panel.chunks_exact_mut(BAND * STRIDE)) {
+            for (row, gradient) in band[groups.start..][rows.clone()].iter().enumerate() {
+                for (term, sum) in gradient.iter().enumerate() {
+                    columns[term * STRIDE + row] = *sum;
+                }
+            }
+        }
+        f64::add_products(&panel, rows.len(), terms, &mut lower);
+    }
+    lower
 }
 
 /// One pass over the rows, for `count` groups from the id `first` on.
@@ -138,44 +164,58 @@ struct Pass<'a> {
 impl<'a> Pass<'a> {
     fn new(design: &'a Design, groups: &'a Groups, residuals: &'a [Vec<f64>], first: u32, count: usize) -> Self {
         let mut pass = Self { design, groups, residuals, first, count, blocks: Vec::new() };
-        pass.blocks = (0..groups.ids.len()).filter(|block| pass.slots(*block).any(|slot| slot < count)).collect();
+        pass.blocks =
+            (0..groups.ids.len()).filter(|block| groups.ids[*block].iter().any(|id| pass.slot(*id) < count)).collect();
         pass
     }
 
-    /// Each row's place in a column of sums. The rows of other groups share the last one.
-    fn slots(&self, block: usize) -> impl Iterator<Item = usize> {
-        self.groups.ids[block].iter().map(|id| (id.wrapping_sub(self.first) as usize).min(self.count))
+    /// A group's place in a band. The other groups share the last one.
+    #[inline(always)]
+    fn slot(&self, id: u32) -> usize {
+        (id.wrapping_sub(self.first) as usize).min(self.count)
     }
 
-    /// A column of sums for each term.
-    fn gradients(&self, control: &Control) -> Result<Vec<f64>> {
+    fn gradients(&self, control: &Control) -> Result<Vec<Band>> {
         let design = self.design;
-        let height = self.count + 1;
-        let mut sums = vec![0.0; height * design.terms.len()];
-        sums.par_chunks_mut(height).take(design.dense()).enumerate().try_for_each(|(term, sums)| {
-            for block in self.blocks.iter().copied() {
-                let residuals = &self.residuals[block];
-                let values =
-                    if term == 0 { vec![1.0; residuals.len()] } else { design.values(term, block, 0..residuals.len()) };
-                for ((slot, residual), value) in self.slots(block).zip(residuals).zip(values) {
-                    // A row that takes no part may have any value.
-                    sums[slot] += if *residual == 0.0 { 0.0 } else { residual * value };
-                }
-            }
-            control.check()
-        })?;
+        let of_band = |at: usize| self.dense_sums(at * BAND..design.dense().min((at + 1) * BAND), control);
+        let mut bands: Vec<_> =
+            (0..design.terms.len().div_ceil(BAND)).into_par_iter().map(of_band).collect::<Result<_>>()?;
         for (at, factor) in design.factors.iter().enumerate() {
             control.check()?;
             for block in self.blocks.iter().copied() {
                 each_code!(design.blocks[block].codes[at], |codes| {
-                    for ((slot, residual), code) in self.slots(block).zip(&self.residuals[block]).zip(codes) {
+                    for ((id, residual), code) in self.groups.ids[block].iter().zip(&self.residuals[block]).zip(codes) {
                         if let Some(term) = factor.terms[usize::from(*code)] {
-                            sums[term * height + slot] += residual;
+                            bands[term / BAND][self.slot(*id)][term % BAND] += residual;
                         }
                     }
                 });
             }
         }
-        Ok(sums)
+        Ok(bands)
+    }
+
+    /// `terms` are the band's dense ones, which come first in it.
+    fn dense_sums(&self, terms: Range<usize>, control: &Control) -> Result<Band> {
+        let mut band = vec![[0.0; BAND]; self.count + 1];
+        if terms.is_empty() {
+            return Ok(band);
+        }
+        let mut columns = [[0.0; STRIDE]; BAND];
+        for block in self.blocks.iter().copied() {
+            control.check()?;
+            let ids = &self.groups.ids[block];
+            for rows in tiles(ids.len(), PANEL_ROWS) {
+                let residuals = &self.residuals[block][rows.clone()];
+                for (term, column) in terms.clone().zip(&mut columns) {
+                    write_scaled(&self.design.blocks[block], term, rows.clone(), residuals, column);
+                }
+                vectorised!(for (row, id) in ids[rows].iter().enumerate().take(PANEL_ROWS) {
+                    let sums = &mut band[self.slot(*id)];
+                    *sums = std::array::from_fn(|term| sums[term] + columns[term][row]);
+                });
+            }
+        }
+        Ok(band)
     }
 }

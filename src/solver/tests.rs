@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::kernels::{self, GradientSums, HessianSums, LossAndGradient, Predictor};
+use super::kernels::{self, GradientSums, LossAndGradient, Precision, Predictor};
 use super::{Outcome, Settings, Solver, solve};
 use crate::base::Control;
 use crate::features::design::Design;
@@ -140,17 +140,11 @@ fn the_hessian_matches_dense_algebra() {
                 }
             }
         }
-        let predictor = Predictor::new(design, &theta);
-        let mut portable = HessianSums::new(design);
-        for block in 0..design.blocks.len() {
-            portable.add_block::<false>(&predictor, block);
-        }
-        for found in
-            [kernels::hessian(design, &theta, &Control::default()).unwrap(), HessianSums::mean(vec![portable], design)]
-        {
+        for (precision, tolerance) in [(Precision::Double, 1e-13), (Precision::Single, 1e-6)] {
+            let found = kernels::hessian(design, &theta, precision, &Control::default()).unwrap();
             for (at, line) in expected.iter().enumerate() {
                 assert!(
-                    found.column(at).iter().zip(line).all(|(found, expected)| (found - expected).abs() < 1e-13),
+                    found.column(at).iter().zip(line).all(|(found, expected)| (found - expected).abs() < tolerance),
                     "term {at}"
                 );
             }

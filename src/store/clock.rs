@@ -4,7 +4,10 @@
 //! the time of a replica's machine changes nothing.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicI64,
+    Ordering::{Relaxed, SeqCst},
+};
 use std::time::{Duration, Instant};
 
 use super::database::{Database, args};
@@ -20,6 +23,9 @@ pub struct Clock {
     started: Instant,
     /// What the database's clock showed at `started`.
     epoch: AtomicI64,
+    /// What stands for that until the first reading. It is wrong if the machine's clock was set since the last run.
+    guess: i64,
+    has_been_read: AtomicBool,
     past: Mutex<PastEpochs>,
 }
 
@@ -38,7 +44,14 @@ fn machine_time() -> i64 {
 impl Clock {
     /// `offset` is what [`Self::offset`] last was.
     pub fn new(offset: i64) -> Self {
-        Self { started: Instant::now(), epoch: AtomicI64::new(machine_time() + offset), past: Mutex::default() }
+        let guess = machine_time() + offset;
+        Self {
+            started: Instant::now(),
+            epoch: AtomicI64::new(guess),
+            guess,
+            has_been_read: false.into(),
+            past: Mutex::default(),
+        }
     }
 
     fn elapsed(&self) -> i64 {
@@ -48,6 +61,21 @@ impl Clock {
     #[inline]
     pub fn now(&self) -> i64 {
         self.epoch.load(Relaxed) + self.elapsed()
+    }
+
+    /// As [`Self::now`], with the guess that it rests on if the database has not yet been read.
+    #[inline]
+    pub fn now_and_guess(&self) -> (i64, Option<i64>) {
+        if self.has_been_read.load(SeqCst) {
+            (self.now(), None)
+        } else {
+            (self.guess + self.elapsed(), Some(self.guess))
+        }
+    }
+
+    /// What to add to a time that rested on `guess`, once the database has been read. `None` for an earlier run's guess.
+    pub fn correction(&self, guess: i64) -> Option<i64> {
+        (guess == self.guess).then(|| self.epoch.load(Relaxed) - guess)
     }
 
     /// How far the database's clock is ahead of this machine's.
@@ -65,6 +93,7 @@ impl Clock {
         if !(earliest..=latest).contains(&self.epoch.load(Relaxed)) {
             self.epoch.store(earliest, Relaxed);
         }
+        self.has_been_read.store(true, SeqCst);
 
         let mut past = lock(&self.past);
         if past.next.is_none_or(|(since, _)| since.elapsed() >= SETTLING) {

@@ -74,7 +74,7 @@ pub struct Store {
     database: Database,
     /// Set once the schema is this release's and the storage is known to be this database's.
     database_id: OnceCell<String>,
-    clock: Clock,
+    clock: std::sync::Arc<Clock>,
     membership: Membership,
     files: Files,
     decisions: DecisionLog,
@@ -98,7 +98,7 @@ impl Store {
         let decisions = DecisionLog::new(&options.data_dir);
         let membership = Membership::new(options, decisions.backlog_bytes() == 0)?;
         Ok(Self {
-            clock: Clock::new(membership.clock_offset()),
+            clock: Clock::new(membership.clock_offset()).into(),
             membership,
             files: Files::new(&options.data_dir, &options.storage)?,
             database: Database::new(options.database_url.as_deref(), &options.data_dir)?,

@@ -11,7 +11,7 @@ use crate::features::{
 };
 use crate::model::{
     Bin, Card, Coefficient, Dropped, Estimate, FEWEST_ROWS_TO_SHOW, FeatureFigures, Field, FieldType, Means,
-    Measurements, Model, Origin, Policy, Predictor, Reading, Scorecard, Terms,
+    Measurements, Model, NullDistribution, Origin, Policy, Predictor, Reading, Scorecard, Terms,
 };
 use crate::solver::Solution;
 
@@ -123,8 +123,8 @@ struct Assembly<'a> {
     /// Where each term is in the design.
     positions: foldhash::HashMap<TermKey, usize>,
     std_errors: Vec<Option<f64>>,
-    /// False where the estimates were selected or binned on the same rows, which makes tests mislead.
-    tested: bool,
+    /// `None` where the estimates were selected or binned on the same rows, which makes tests mislead.
+    test: Option<NullDistribution>,
     /// The design's terms at a record of zeros, whose log-odds are the intercept.
     terms_at_zero: Vec<f64>,
     /// The log-odds of a record that has each number's fill, and all its other terms at zero.
@@ -142,6 +142,8 @@ impl<'a> Assembly<'a> {
         let terms = design.terms.len();
         let mut terms_at_zero = vec![0.0; terms];
         terms_at_zero[0] = 1.0;
+        let has_lasso = plan.options.l1.is_some_and(|l1| l1 > 0.0);
+        let were_chosen = has_lasso || plan.options.scorecard.is_some() || learnt.was_selected();
         Self {
             plan,
             learnt,
@@ -152,7 +154,7 @@ impl<'a> Assembly<'a> {
                 Some(covariance) => covariance.std_errors(),
                 None => vec![None; terms],
             },
-            tested: plan.options.l1.unwrap_or(0.0) == 0.0 && plan.options.scorecard.is_none() && !learnt.was_selected(),
+            test: (!were_chosen).then(|| learnt.rows.null_distribution()),
             terms_at_zero,
             log_odds_at_fills: solution.theta[0] + population_shift(plan, learnt.rows.totals),
             population: plan.population(learnt.rows),
@@ -176,12 +178,12 @@ impl<'a> Assembly<'a> {
     fn add_coefficient(&mut self, owner: usize, feature: &mut Assembled, role: Role, scale: f64, mean: f64) {
         let variable = &self.learnt.variables[owner];
         let value = match self.position(owner, role) {
-            None => Estimate::new(0.0, None, false),
+            None => Estimate::without_error(0.0),
             Some(at) => {
                 let slope = self.solution.theta[at];
                 let at_its_bound = role == Role::Value && self.plan.features[owner].sign != 0.0 && slope == 0.0;
                 let std_error = self.std_errors[at].map(|error| error / scale);
-                Estimate::new(slope / scale, std_error, self.tested && !at_its_bound)
+                Estimate::new(slope / scale, std_error, self.test.filter(|_| !at_its_bound))
             }
         };
         feature.mean_effect += value.estimate * mean;
@@ -265,7 +267,7 @@ impl<'a> Assembly<'a> {
         let mean_effects: f64 = self.features.iter().map(|feature| feature.mean_effect).sum();
         let estimates = Estimates {
             features: self.features,
-            intercept: Estimate::new(intercept, std_error, self.tested),
+            intercept: Estimate::new(intercept, std_error, self.test),
             terms,
             mean_log_odds: self.log_odds_at_fills + mean_effects,
         };

@@ -12,7 +12,9 @@ use crate::base::{Code, Control, Result, fail, listed};
 use crate::features::design::Design;
 use crate::features::{Learnt, Request, Role, Rows, TermKey, Variable};
 use crate::model::Model;
-use crate::solver::{Outcome, Settings, Solution, sandwich, solve, working_memory};
+use crate::scoring::Scores;
+use crate::solver::timing::{Ages, allow_for_intercepts};
+use crate::solver::{Outcome, Settings, Solution, rough_log_odds, sandwich, solve, working_memory};
 
 pub struct Estimator<'a> {
     pub plan: &'a Plan<'a>,
@@ -94,7 +96,7 @@ impl<'a> Estimator<'a> {
     }
 
     /// The model that is stored.
-    pub fn fit(&self, learnt: &Learnt, memory: &mut Memory) -> Result<Fitted> {
+    pub fn fit(&self, learnt: &Learnt, ages: Option<&Ages>, memory: &mut Memory) -> Result<Fitted> {
         let rows = learnt.rows;
         if self.plan.options.curves.is_some() {
             let FittedCurves { model, solution } = curves::fit(self, learnt, memory, Purpose::Final)?;
@@ -109,10 +111,27 @@ impl<'a> Estimator<'a> {
         if !rows.are_independent() {
             self.add_sandwich(&mut solution, &design, memory)?;
         }
+        if let Some(ages) = ages {
+            allow_for_intercepts(&mut solution, &design, ages, self.control)?;
+        }
         let mut model = assemble::model(self.plan, learnt, &design, &solution);
         model.warnings = warnings::of_solution(learnt, &design, &solution);
         let start = Start::new(&design, &solution);
         Ok(Fitted { model, solution, start })
+    }
+
+    /// Log-odds that are near those of a plain fit to `weighted`, which are the `rows` under other weights and outcomes.
+    /// `None` where they would cost nearly as much as the fit.
+    pub fn rough_scores(&self, rows: &Rows, weighted: &Rows, memory: &mut Memory) -> Result<Option<Scores>> {
+        let options = self.plan.options;
+        if options.scorecard.is_some() || options.curves.is_some() || options.max_features.is_some() {
+            return Ok(None);
+        }
+        let learnt = self.learn_fold(rows)?;
+        let design = Design { rows: weighted, ..learnt.design()? };
+        memory.add(working_memory(&design))?;
+        memory.mark_reusable(working_memory(&design));
+        rough_log_odds(&design, self.control)
     }
 
     /// More memory only saves passes, so the least will do where it is short.

@@ -8,6 +8,11 @@ use crate::features::time::Watches;
 use crate::model::WeightKind;
 use crate::table::{BLOCK_ROWS, Table};
 
+const SCORE_BYTES: u64 = size_of::<f64>() as u64;
+const WEIGHT_BYTES: u64 = size_of::<f64>() as u64;
+/// A weighted row's score and weight are held three times: as they come, as a pair to sort, and in their order.
+const WEIGHTED_SCORE_BYTES: u64 = 3 * (SCORE_BYTES + WEIGHT_BYTES);
+
 pub struct Memory<'a> {
     budget: &'a Budget,
     control: &'a Control,
@@ -87,8 +92,7 @@ fn bytes_per_row(plan: &Plan, table: &Table) -> u64 {
     let views = 1 + validation_views + ridge_views;
 
     let mut bytes = views + 2 * numbers_as_levels;
-    // The ranked scores. Weighted rows also have their weights, both beside them and summed.
-    bytes += if plan.weight.is_some() { 44 } else { 8 };
+    bytes += if plan.weight.is_some() { WEIGHTED_SCORE_BYTES } else { SCORE_BYTES };
     if table.summary().columns[plan.target].missing > 0 || options.negative.is_some() {
         // The rows without an outcome are a view too, with weights of their own.
         bytes += if plan.weight.is_some() { 9 } else { 1 };

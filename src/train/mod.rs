@@ -35,8 +35,9 @@ use crate::evaluation::Loans;
 use crate::features::time::Watches;
 use crate::features::{Classes, PlaceholderSearch, Rows, Variable};
 use crate::model::{Fit, Group, Model, Origin, Target};
-use crate::scoring::Scorer;
+use crate::scoring::{Scored, Scorer};
 use crate::solver::Solution;
+use crate::solver::timing::Ages;
 use crate::table::Table;
 use derivation::Derivation;
 use description::Description;
@@ -82,7 +83,7 @@ pub fn fit(
             let (fitted, timed) = time::fit(&estimator, time, &train, watches.into(), &derivation, &mut memory)?;
             (fitted, Some(timed))
         }
-        None => (fit_and_review(&estimator, &train, &derivation, &mut memory)?, None),
+        None => (fit_and_review(&estimator, &train, None, &derivation, &mut memory)?.0, None),
     };
     derivation.add_to(&mut model, options);
     if let Some(test) = test {
@@ -105,18 +106,20 @@ pub fn fit(
     Ok(model.seal())
 }
 
-/// The model of these loans, with its figures and its warnings.
+/// The model of these loans, with its figures and its warnings, and what scoring them gave.
 fn fit_and_review(
     estimator: &Estimator,
     loans: &Loans,
+    ages: Option<&Ages>,
     derivation: &Derivation,
     memory: &mut Memory,
-) -> Result<Fitted> {
+) -> Result<(Fitted, Scored)> {
     let learnt = estimator.learn_final(&loans.labelled)?;
-    let (fitted, survey) = rayon::join(|| estimator.fit(&learnt, memory), || Survey::new(&learnt, loans, estimator));
+    let (fitted, survey) =
+        rayon::join(|| estimator.fit(&learnt, ages, memory), || Survey::new(&learnt, loans, estimator));
     let mut fitted = fitted?;
-    review::review(&mut fitted.model, &fitted.solution, survey?, loans, &learnt, estimator, derivation)?;
-    Ok(fitted)
+    let scored = review::review(&mut fitted.model, &fitted.solution, survey?, loans, &learnt, estimator, derivation)?;
+    Ok((fitted, scored))
 }
 
 /// A column that the fit has left out needs no second name.

@@ -13,7 +13,7 @@ use crate::evaluation::{Loans, measure};
 use crate::features::binning::Evidence;
 use crate::features::{Learnt, Rows, Sample};
 use crate::model::{Baseline, FitMetrics, Model, RatedRows};
-use crate::scoring::{BAND_ROWS, Gather, Scorer};
+use crate::scoring::{BAND_ROWS, Gather, Scored, Scorer};
 use crate::solver::Solution;
 
 /// What the review can know of the training rows without a model. It is made while the solver runs.
@@ -39,6 +39,7 @@ impl<'a> Survey<'a> {
     }
 }
 
+/// Returns what scoring the rows gave.
 pub fn review(
     model: &mut Model,
     solution: &Solution,
@@ -47,7 +48,7 @@ pub fn review(
     learnt: &Learnt,
     estimator: &Estimator,
     derivation: &Derivation,
-) -> Result<()> {
+) -> Result<Scored> {
     let Survey { population, mut bands, sample, decile_rows, suspects } = survey;
     model.measurements.baseline = Some(bands.clone());
     let scorer = Scorer::new(model)?;
@@ -70,13 +71,17 @@ pub fn review(
         figures.iv.get_or_insert(measured.rate_feature(bands, &scorer, at, &evidence));
     }
     measurements.baseline = Some(bands);
-    measurements.metrics = Some(FitMetrics { training: measured.metrics(), ..FitMetrics::default() });
-    measurements.rates = Some(measured.rates(RatedRows::Training, &model.policy));
+    // With `time`, these are not the figures that the model shows, which are those of the first horizon.
+    if estimator.plan.options.time.is_none() {
+        measurements.metrics = Some(FitMetrics { training: measured.metrics(), ..FitMetrics::default() });
+        measurements.rates = Some(measured.rates(RatedRows::Training, &model.policy));
+    }
+    let auc = measurements.training().map_or_else(|| measured.ranking.auc(), |metrics| metrics.auc);
     let undecided = loans.undecided.as_ref().zip(measured.ranking.auc_of_undecided());
-    drop(measured);
+    drop(measured.ranking);
 
     let inputs = derivation.inputs_of(&model.predictor);
-    let trained = Trained { model, inputs, scorer: &scorer, learnt, solution, sample, sample_log_odds, undecided };
+    let trained = Trained { model, auc, inputs, scorer: &scorer, learnt, solution, sample, sample_log_odds, undecided };
     let (findings, correlations) = rayon::join(
         || warnings::all(estimator, &trained, &suspects),
         || correlation::between_features(trained.model, learnt, &population, &decile_rows),
@@ -85,7 +90,7 @@ pub fn review(
     model.warnings = warnings;
     model.measurements.verdict.checks = checks;
     model.measurements.correlations = correlations;
-    Ok(())
+    Ok(measured.sums)
 }
 
 /// Adds to `picked` the scores at the next `places`, as far as these blocks go.

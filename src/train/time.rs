@@ -12,9 +12,9 @@ use crate::evaluation::{Loans, Measured, shift_intercept};
 use crate::features::binning::Evidence;
 use crate::features::time::{Cohort, Watches, cohorts};
 use crate::features::{Rows, Totals};
-use crate::model::{Estimate, Model, RatedRows, TimeOptions, Timing, logit};
-use crate::scoring::{Scorer, score_table, sigmoid};
-use crate::solver::timing::intercepts;
+use crate::model::{Estimate, Model, NullDistribution, RatedRows, TimeOptions, Timing, logit};
+use crate::scoring::{Scores, sigmoid};
+use crate::solver::timing::{Ages, intercepts};
 
 /// Each line between two knots has this many defaults, which give its rise to a third of itself.
 const DEFAULTS_PER_KNOT: f64 = 10.0;
@@ -57,17 +57,28 @@ pub fn fit(
         let shifts = by_month.iter().map(|intercept| intercept - at_first).collect();
         (Timing { horizons: horizons.into(), first_month: knots[0], shifts }, at_first)
     };
+    let at_last_horizon = |timing: &Timing| {
+        let counted = watches.at(rows, ends[1], timing).counted();
+        if !counted.counts.has_both() {
+            fail!(InvalidTarget, "time: every loan that was watched long enough defaulted; check the target");
+        }
+        Ok(loans.with_rows(counted))
+    };
+    let intercepts_under =
+        |scores: &Scores| intercepts(&cohorts(&watches, rows, Some(scores)), &knots, ends, estimator.control);
+
     let (mut earlier, _) = timing_of(&intercepts(&unscored, &knots, ends, estimator.control)?.by_month);
+    // On a large table this saves a whole round.
+    if let Some(scores) = estimator.rough_scores(rows, &at_last_horizon(&earlier)?.labelled, memory)? {
+        (earlier, _) = timing_of(&intercepts_under(&scores)?.by_month);
+    }
 
     for _ in 0..MOST_ROUNDS {
         let held = memory.bytes();
-        let at_last = loans.with_rows(watches.at(rows, ends[1], &earlier).counted);
-        if !at_last.labelled.counts.has_both() {
-            fail!(InvalidTarget, "time: every loan that was watched long enough defaulted; check the target");
-        }
-        let mut fitted = fit_and_review(estimator, &at_last, derivation, memory)?;
-        let mut scored = score_table(&Scorer::new(&fitted.model)?, &loans.table, rows, estimator.control)?;
-        let found = intercepts(&cohorts(&watches, rows, Some(&scored.log_odds)), &knots, ends, estimator.control)?;
+        let at_last = at_last_horizon(&earlier)?;
+        let ages = Ages { so_far: rows, watches: &watches, timing: &earlier, knots: &knots };
+        let (mut fitted, mut scored) = fit_and_review(estimator, &at_last, Some(&ages), derivation, memory)?;
+        let found = intercepts_under(&scored.log_odds)?;
         let (timing, mut shift) = timing_of(&found.by_month);
 
         let features = fitted.model.predictor.features.len() as f64;
@@ -83,7 +94,7 @@ pub fn fit(
 
         let model = &mut fitted.model;
         shift = model.predictor.terms.whole_shift(shift);
-        move_to_first_horizon(model, shift, found.variance_of_rise * rows.evidence_weight());
+        move_to_first_horizon(model, shift, found.variance_of_rise * rows.evidence_weight(), rows.null_distribution());
         model.predictor.timing = Some(timing);
         for log_odds in scored.log_odds.iter_mut().flatten() {
             *log_odds += shift;
@@ -101,11 +112,11 @@ pub fn fit(
 }
 
 /// `variance` is that of the shift.
-fn move_to_first_horizon(model: &mut Model, shift: f64, variance: f64) {
+fn move_to_first_horizon(model: &mut Model, shift: f64, variance: f64, test: NullDistribution) {
     let before = model.predictor.intercept.clone();
     shift_intercept(model, shift);
     let std_error = before.std_error.map(|error| (error * error + variance).sqrt());
-    model.predictor.intercept = Estimate::new(before.estimate + shift, std_error, before.p_value.is_some());
+    model.predictor.intercept = Estimate::new(before.estimate + shift, std_error, before.p_value.and(Some(test)));
     let features = model.measurements.baseline.iter_mut().flat_map(|baseline| &mut baseline.features);
     for rate in features.flat_map(|bands| &mut bands.default_rates).flatten() {
         *rate = sigmoid(logit(*rate) + shift);
@@ -133,8 +144,7 @@ fn knots(cohorts: &[Cohort], rows: &Rows, horizons: &[u32], has_months: bool) ->
     let longest = cohorts.iter().map(|cohort| cohort.watch.months()).max().unwrap_or(0);
     let mut by_month = vec![Totals::default(); longest as usize + 1];
     for cohort in cohorts {
-        let totals = &mut by_month[cohort.watch.months() as usize];
-        *(if cohort.watch.has_defaulted() { &mut totals.bads } else { &mut totals.goods }) += cohort.weight;
+        *by_month[cohort.watch.months() as usize].of_mut(cohort.watch.outcome_so_far()) += cohort.weight;
     }
     let first = require_horizons(&by_month, rows, horizons, has_months)?;
     let spacing = if has_months { SPACING } else { SPACING_WITHOUT_MONTHS };
@@ -171,12 +181,9 @@ fn require_horizons(by_month: &[Totals], rows: &Rows, horizons: &[u32], has_mont
         let advice = if has_months { "choose a longer one" } else { "choose a longer one, or give defaulted_at" };
         fail!(InvalidOptions, "time: no loan is known to have defaulted within the horizon {}; {advice}", horizons[0]);
     }
-    /// Chance gains this much log-likelihood once in a million books.
-    const BEYOND_CHANCE: f64 = 12.0;
     let middle = (0..by_month.len()).rfind(|month| from(*month).sum() >= rows.total() / 2.0).unwrap_or(0);
     let [younger, older] = [from(0) - from(middle), from(middle)];
-    let evidence = Evidence::new(rows);
-    if !has_months && younger.rate() > older.rate() && evidence.gain(younger) + evidence.gain(older) > BEYOND_CHANCE {
+    if !has_months && younger.rate() > older.rate() && Evidence::new(rows).tells_apart(younger, older) {
         fail!(
             InvalidOptions,
             "time: the loans that were watched for less time defaulted more often. Give defaulted_at: if a watch ends at the default, that is the same column as observed"

@@ -66,7 +66,7 @@ fn cross_validate(
     for split in folds {
         require_usable_fold(&split, whole_rows, count, "validation")?;
         let train = match timed.zip(model.predictor.timing.as_ref()) {
-            Some((timed, timing)) => timed.watches.at(&split.train, timing.last_horizon(), timing).counted,
+            Some((timed, timing)) => timed.watches.at(&split.train, timing.last_horizon(), timing).counted(),
             None => split.train,
         };
         let without_fold = estimator.fit_fold(&train, start, memory)?;

@@ -56,6 +56,27 @@ def test_a_replicas_clock_changes_nothing(postgres, shared, tmp_path, storage, o
         assert 0 < age.total_seconds() < 120
 
 
+@pytest.mark.parametrize("offset", ["-40d", "+40d"])
+def test_a_clock_that_was_set_while_the_replica_and_the_database_were_down(postgres, shared, tmp_path, offset):
+    with Logitd(tmp_path, *shared) as server:
+        add_version(server, -1)
+        server.json("PUT", "/v1/models/m/log", json={"key": "id", "days": 30})
+        server.json("DELETE", f"{DECISIONS}/second-run")
+    with ExitStack() as stack:
+        with outage(postgres):
+            with Logitd(tmp_path, *shared, env=skewed(offset)) as killed:
+                decide(killed, "first-run")
+                killed.stop(signal.SIGKILL)
+            server = stack.enter_context(Logitd(tmp_path, *shared, env=skewed(offset)))
+            decide(server, "second-run")
+        eventually("it arrives", lambda: server.call("GET", f"{DECISIONS}/second-run").json().get("items"))
+        (decision,) = kept(server, "second-run")
+        assert 0 < (datetime.now(UTC) - datetime.fromisoformat(decision["at"])).total_seconds() < 120
+        assert len(kept(server, "first-run")) == 1
+        server.json("DELETE", f"{DECISIONS}/first-run")
+        assert not kept(server, "first-run")
+
+
 def test_a_lone_servers_clock_that_was_wrong_for_a_moment_deletes_nothing(tmp_path):
     with Logitd(tmp_path) as server:
         start_log(server)

@@ -35,7 +35,7 @@ pub struct Predict {
     /// Adds the log-odds, the reasons and the contributions. --explain=reasons leaves out the contributions.
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = explain, value_name = "reasons")]
     explain: Option<Explain>,
-    /// Counts the rows as live traffic, for drift. With --json they always are.
+    /// Counts the rows as live traffic, for drift and the decision log. With --json they always are.
     #[arg(long)]
     monitor: bool,
     /// The format of the scored file. By default csv, or parquet if --output ends in .parquet.

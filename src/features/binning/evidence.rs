@@ -67,6 +67,14 @@ impl Evidence {
         (part(bin.goods, expected.goods) + part(bin.bads, expected.bads)) / self.row
     }
 
+    /// Whether two parts, which are all of the rows between them, differ in their default rate far beyond chance.
+    pub fn tells_apart(&self, first: Totals, second: Totals) -> bool {
+        /// Chance gains this much log-likelihood once in a million books.
+        const BEYOND_CHANCE: f64 = 12.0;
+        let both = Self { totals: first + second, ..*self };
+        both.gain(first) + both.gain(second) >= BEYOND_CHANCE
+    }
+
     /// The bin's part of Pearson's χ².
     pub fn chi_square(&self, bin: Totals) -> f64 {
         let expected = self.expected(bin);

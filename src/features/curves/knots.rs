@@ -12,9 +12,16 @@ const END_SHARE: f64 = 0.001;
 /// Knots closer than this would make a slope overflow.
 const LEAST_GAP: f64 = 1e-200;
 
-/// The knots to aim for in each of this many curves. A wide table gets fewer, since the curves are solved together.
-pub fn count(numbers: usize) -> usize {
-    (1200 / numbers.max(1)).clamp(4, 24)
+/// The knots to aim for in each curve. A wide table gets fewer, since the curves are solved together. A flag or a small
+/// count needs only a knot for each of its values, and leaves the rest to others.
+pub fn count(requests: &[CurveRequest]) -> usize {
+    const IN_ALL: usize = 1200;
+    const FEWEST: usize = 4;
+    const MOST: usize = 24;
+    let numbers = requests.iter().map(|request| request.variable).filter(|variable| variable.categories.is_none());
+    let values: Vec<_> = numbers.map(|number| number.about().values.as_ref().map_or(MOST, Vec::len)).collect();
+    let is_affordable = |count: &usize| values.iter().map(|values| values.min(count)).sum::<usize>() <= IN_ALL;
+    (FEWEST..=MOST).rfind(is_affordable).unwrap_or(FEWEST)
 }
 
 /// Close to the normal quantile of `share`: Tukey's lambda distribution, with λ = 0.14.

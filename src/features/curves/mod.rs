@@ -73,8 +73,7 @@ pub struct CurveDesign<'a> {
 
 impl<'a> CurveDesign<'a> {
     pub fn new(requests: &[CurveRequest<'a>], rows: &'a Rows, storage: Storage, control: &Control) -> Result<Self> {
-        let numbers = requests.iter().filter(|request| request.variable.categories.is_none()).count();
-        let knot_count = knots::count(numbers);
+        let knot_count = knots::count(requests);
         let sample = Sample::spread(rows, knots::SAMPLE_ROWS);
         let code = |request: &CurveRequest<'a>| match &request.variable.categories {
             Some(categories) => Ok(Coded::levels(request.variable, categories, rows)),

@@ -52,6 +52,11 @@ impl Watch {
         }
     }
 
+    /// As a row of its class, by whether it has defaulted at all.
+    pub fn outcome_so_far(self) -> u8 {
+        if self.has_defaulted() { BAD } else { GOOD }
+    }
+
     /// Its position among all possible watches.
     pub fn code(self) -> usize {
         let kind = match self {
@@ -73,15 +78,6 @@ pub struct Watches {
     pub has_months: bool,
 }
 
-/// Some rows, as they count at one horizon.
-pub struct AtHorizon {
-    pub counted: Rows,
-    /// The rest of their weight, as if it were goods'.
-    pub unknown: Rows,
-    /// The rows that count whole.
-    pub known: Rows,
-}
-
 impl Watches {
     /// A watch and a quarter, three outcomes and two weights, and then what ranking weighted rows twice takes.
     pub const BYTES_PER_ROW: u64 = 6 + 3 + 16 + 60;
@@ -96,37 +92,57 @@ impl Watches {
     }
 
     /// `rows` have the outcomes so far.
-    pub fn at(&self, rows: &Rows, horizon: u32, timing: &Timing) -> AtHorizon {
-        let by_code = self.counted_at(horizon, timing);
-        let counted = |block: usize, row: usize| by_code[self.of_rows[block][row].code()];
-        let outcomes_of = |outcome: &(dyn Fn(Counted) -> u8 + Sync)| {
-            let by_code: Vec<_> = by_code.iter().map(|counted| outcome(*counted)).collect();
-            let of_block = |(watches, outcomes): (&Vec<Watch>, &Vec<u8>)| {
-                let each = watches.iter().zip(outcomes);
-                each.map(|(watch, so_far)| if *so_far == SKIP { SKIP } else { by_code[watch.code()] }).collect()
-            };
-            self.of_rows.par_iter().zip(&rows.outcomes).map(of_block).collect()
-        };
-        let weights_of = |part: fn(f64) -> f64| {
-            let of_block = |block: usize| {
-                let mut weights = Vec::new();
-                rows.effective_weights(block, &mut weights);
-                for (row, weight) in weights.iter_mut().enumerate() {
-                    *weight *= part(counted(block, row).share);
-                }
-                weights
-            };
-            Some(Arc::new((0..rows.outcomes.len()).into_par_iter().map(of_block).collect()))
-        };
-        let if_any = outcomes_of(&|each| if each.share > 0.0 { each.outcome } else { SKIP });
-        let if_not_whole = outcomes_of(&|each| if each.share < 1.0 { GOOD } else { SKIP });
-        let if_whole = outcomes_of(&|each| if each.share < 1.0 { SKIP } else { each.outcome });
-        let mut counted = Rows::new(if_any, weights_of(|share| share));
+    pub fn at<'a>(&'a self, rows: &'a Rows, horizon: u32, timing: &Timing) -> AtHorizon<'a> {
+        AtHorizon { watches: self, rows, by_code: self.counted_at(horizon, timing) }
+    }
+}
+
+/// Some rows, as they count at one horizon.
+pub struct AtHorizon<'a> {
+    watches: &'a Watches,
+    rows: &'a Rows,
+    by_code: Vec<Counted>,
+}
+
+impl AtHorizon<'_> {
+    pub fn counted(&self) -> Rows {
+        let rows = self.rows;
+        let mut counted = self.weighed(|each| each);
         counted.describe(if rows.is_weighted() { rows.weight_kind } else { WeightKind::Sample }, rows.groups.clone());
-        AtHorizon {
-            counted,
-            unknown: Rows::new(if_not_whole, weights_of(|share| 1.0 - share)),
-            known: rows.with_outcomes(if_whole),
-        }
+        counted
+    }
+
+    /// The rest of their weight, as if it were goods'.
+    pub fn unknown(&self) -> Rows {
+        self.weighed(|each| Counted { outcome: GOOD, share: 1.0 - each.share })
+    }
+
+    /// The rows that count whole.
+    pub fn known(&self) -> Rows {
+        self.rows.with_outcomes(self.outcomes(|each| if each.share < 1.0 { SKIP } else { each.outcome }))
+    }
+
+    fn weighed(&self, change: fn(Counted) -> Counted) -> Rows {
+        let shares: Vec<_> = self.by_code.iter().map(|each| change(*each).share).collect();
+        let of_block = |(block, watches): (usize, &Vec<Watch>)| {
+            let mut weights = Vec::new();
+            self.rows.effective_weights(block, &mut weights);
+            for (weight, watch) in weights.iter_mut().zip(watches) {
+                *weight *= shares[watch.code()];
+            }
+            weights
+        };
+        let weights = self.watches.of_rows.par_iter().enumerate().map(of_block).collect();
+        let outcomes = self.outcomes(|each| if change(each).share > 0.0 { change(each).outcome } else { SKIP });
+        Rows::new(outcomes, Some(Arc::new(weights)))
+    }
+
+    fn outcomes(&self, outcome: impl Fn(Counted) -> u8) -> Vec<Vec<u8>> {
+        let by_code: Vec<_> = self.by_code.iter().map(|each| outcome(*each)).collect();
+        let of_block = |(watches, outcomes): (&Vec<Watch>, &Vec<u8>)| {
+            let each = watches.iter().zip(outcomes);
+            each.map(|(watch, so_far)| if *so_far == SKIP { SKIP } else { by_code[watch.code()] }).collect()
+        };
+        self.watches.of_rows.par_iter().zip(&self.rows.outcomes).map(of_block).collect()
     }
 }

@@ -25,14 +25,19 @@ struct Sums {
 /// Without `scores`, which are by block and row, every loan has log-odds of 0.
 pub fn cohorts(watches: &Watches, rows: &Rows, scores: Option<&[Vec<f64>]>) -> Vec<Cohort> {
     let mut sums = vec![Vec::new(); watches.possible().count()];
+    let mut weights = Vec::new();
     for (block, of_rows) in watches.of_rows.iter().enumerate() {
-        for row in rows.taking_part(block) {
+        rows.effective_weights(block, &mut weights);
+        for (row, (watch, weight)) in of_rows.iter().zip(&weights).enumerate().filter(|(_, (_, weight))| **weight > 0.0)
+        {
             let log_odds = scores.map_or(0.0, |scores| scores[block][row].clamp(-FARTHEST, FARTHEST));
-            let of_watch = &mut sums[of_rows[row].code()];
-            of_watch.resize(PLACES, Sums::default());
-            let sums = &mut of_watch[((log_odds + FARTHEST) * STEPS) as usize];
-            sums.weight += rows.weight(block, row);
-            sums.log_odds += rows.weight(block, row) * log_odds;
+            let of_watch = &mut sums[watch.code()];
+            if of_watch.is_empty() {
+                *of_watch = vec![Sums::default(); PLACES];
+            }
+            let sums = &mut of_watch[((log_odds + FARTHEST) * STEPS) as u32 as usize];
+            sums.weight += weight;
+            sums.log_odds += weight * log_odds;
         }
     }
     let mut cohorts = Vec::new();

@@ -135,5 +135,5 @@ pub async fn drift(
 ) -> Result<Json<About<Drift>>> {
     let days = window.days()?;
     let served = service.find(caller, &reference).await?;
-    Ok(about(&served, service.registry.drift(&served, days).await?))
+    Ok(about(&served, service.drift(caller, &served, days).await?))
 }

@@ -90,7 +90,8 @@ pub fn score_blocks(
             Err(_) => {}
         }
     }
-    let source = Source { scorer, table, rows, columns, gather, control };
+    let tiles_per_measure = (gather == Gather::Training).then(|| TrainingSums::tiles_per_measure(rows));
+    let source = Source { scorer, table, rows, columns, gather, tiles_per_measure, control };
     let blocks: Vec<_> = blocks.collect();
     let groups: Vec<_> = blocks.par_chunks(blocks.len().div_ceil(GROUPS)).map(|group| source.score(group)).collect();
 
@@ -109,6 +110,7 @@ struct Source<'a> {
     rows: &'a Rows,
     columns: Vec<StoredColumn>,
     gather: Gather<'a>,
+    tiles_per_measure: Option<usize>,
     control: &'a Control,
 }
 
@@ -118,7 +120,6 @@ impl Source<'_> {
         let new_tile = |explain| Tile::new(self.scorer, &self.scorer.reading, tile_rows, explain).averaging_unseen();
         let mut plain_tile = None;
         let mut explained_tile = None;
-        let tiles_per_measure = TrainingSums::tiles_per_measure(self.rows);
         let mut scored = Scored::default();
         if self.gather.counts() {
             scored.counts.resize(self.scorer.count_slots(), 0.0);
@@ -139,7 +140,7 @@ impl Source<'_> {
                 let rows = first..block_rows.min(first + tile_rows);
                 let weights = is_weighted.then(|| &block_weights[rows.clone()]);
                 let number = block * block_rows.div_ceil(tile_rows) + first / tile_rows;
-                let is_measured = self.gather == Gather::Training && number.is_multiple_of(tiles_per_measure);
+                let is_measured = self.tiles_per_measure.is_some_and(|tiles| number.is_multiple_of(tiles));
                 let explain = is_measured || matches!(self.gather, Gather::Survey | Gather::Segments(_));
                 let slot = if explain { &mut explained_tile } else { &mut plain_tile };
                 let tile = slot.get_or_insert_with(|| new_tile(explain));

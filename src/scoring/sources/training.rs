@@ -5,7 +5,7 @@ use crate::features::{BAD, Rows};
 use crate::scoring::{Scorer, Tile};
 
 /// The sizes of contributions are measured on every row up to this many, and on evenly spaced tiles beyond.
-const MEASURED_ROWS: u64 = 65_536;
+const MEASURED_ROWS: f64 = 65_536.0;
 
 #[derive(Default)]
 pub struct TrainingSums {
@@ -22,9 +22,10 @@ impl TrainingSums {
         Self { bad_counts, sizes: vec![0.0; scorer.features.len()], measured_weight: 0.0 }
     }
 
-    /// One tile in this many must be explained. A sample could miss a heavy row, so weighted rows are all measured.
+    /// One tile in this many must be explained. A sample could miss a heavy row, so rows are counted by Kish's (Σw)²/Σw².
     pub(super) fn tiles_per_measure(rows: &Rows) -> usize {
-        if rows.is_weighted() { 1 } else { rows.count().div_ceil(MEASURED_ROWS).max(1) as usize }
+        let count = rows.total().powi(2) / rows.squared_weights().sum();
+        ((count / MEASURED_ROWS).ceil() as usize).max(1)
     }
 
     /// The feature's mean absolute contribution.

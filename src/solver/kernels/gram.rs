@@ -5,7 +5,7 @@ use std::sync::Arc;
 use faer::Mat;
 use rayon::prelude::*;
 
-use super::{hessian, tiles};
+use super::{Precision, hessian, tiles};
 use crate::base::{Control, Result};
 use crate::features::design::Design;
 use crate::features::{Rows, SKIP};
@@ -37,7 +37,7 @@ pub fn gram(design: &Design, control: &Control) -> Result<Symmetric> {
             terms: design.terms.clone(),
             factors: design.factors.clone(),
         };
-        let part_mean = hessian(&part, &vec![0.0; terms], control)?;
+        let part_mean = hessian(&part, &vec![0.0; terms], Precision::Double, control)?;
         total += rows.total();
         let share = rows.total() / total;
         for column in 0..terms {

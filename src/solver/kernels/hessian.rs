@@ -5,12 +5,11 @@
 use faer::Mat;
 
 use super::levels::{BAND, LevelSums};
-use super::predictor::PREFETCH_ALL;
-use super::products::add_products;
-use super::{Predictor, TILE_ROWS, link, sum_in_groups, tiles, write_weights};
+use super::products::Float;
+use super::{Predictor, link, sum_in_groups, tiles, write_scaled};
 use crate::base::simd::vectorised;
 use crate::base::{Control, Result};
-use crate::features::design::{Design, Reader};
+use crate::features::design::Design;
 use crate::solver::matrix::{Symmetric, add_scaled};
 
 /// The rows that are multiplied at a time.
@@ -18,11 +17,20 @@ pub const PANEL_ROWS: usize = 256;
 /// From one column of a panel to the next. It is off a power of two, so that they do not fall on the same cache lines.
 pub const STRIDE: usize = PANEL_ROWS + 8;
 
-pub fn hessian(design: &Design, theta: &[f64], control: &Control) -> Result<Symmetric> {
+/// Of the products of dense terms within a block. The blocks are always summed in double precision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// Twice as fast, and right to about six digits.
+    Single,
+    Double,
+}
+
+pub fn hessian(design: &Design, theta: &[f64], precision: Precision, control: &Control) -> Result<Symmetric> {
     let predictor = Predictor::new(design, theta);
-    let add_block = |sums: &mut HessianSums, block| vectorised!(|FMA| sums.add_block::<FMA>(&predictor, block));
-    let groups = sum_in_groups(design.rows, groups(design), control, || HessianSums::new(design), add_block)?;
-    Ok(HessianSums::mean(groups, design))
+    match precision {
+        Precision::Single => HessianSums::<f32>::of_all_blocks(&predictor, control),
+        Precision::Double => HessianSums::<f64>::of_all_blocks(&predictor, control),
+    }
 }
 
 /// Each group has a whole matrix of its own, so a wide design gets fewer.
@@ -36,30 +44,39 @@ fn groups(design: &Design) -> usize {
 pub fn held_bytes(design: &Design) -> usize {
     let dense = design.dense() + BAND;
     let codes: usize = design.factors.iter().map(|factor| factor.terms.len()).sum();
-    let doubles = dense * (dense + STRIDE + codes) + codes * codes / 2;
+    let doubles = dense * (2 * dense + STRIDE + codes) + codes * codes / 2;
     let panel_of_codes = 6 * PANEL_ROWS * design.factors.len();
     groups(design) * (8 * doubles + panel_of_codes)
 }
 
-pub struct HessianSums {
+struct HessianSums<T> {
     /// The lower triangle for the dense terms, column by column.
     dense: Vec<f64>,
+    /// The same for the block in hand.
+    of_block: Vec<T>,
     levels: LevelSums,
     /// Room for some rows of the dense terms, column by column, each row scaled by the root of its curvature.
-    panel: Vec<f64>,
+    panel: Vec<T>,
 }
 
-impl HessianSums {
-    pub fn new(design: &Design) -> Self {
+impl<T: Float> HessianSums<T> {
+    fn of_all_blocks(predictor: &Predictor, control: &Control) -> Result<Symmetric> {
+        let design = predictor.design;
+        let add_block = |sums: &mut Self, block| sums.add_block(predictor, block);
+        Ok(Self::mean(sum_in_groups(design.rows, groups(design), control, || Self::new(design), add_block)?, design))
+    }
+
+    fn new(design: &Design) -> Self {
         let dense = design.dense();
         Self {
             dense: vec![0.0; dense * dense],
+            of_block: vec![T::default(); dense * dense],
             levels: LevelSums::new(design),
-            panel: vec![0.0; STRIDE * dense.next_multiple_of(BAND)],
+            panel: vec![T::default(); STRIDE * dense.next_multiple_of(BAND)],
         }
     }
 
-    pub fn mean(groups: Vec<Self>, design: &Design) -> Symmetric {
+    fn mean(groups: Vec<Self>, design: &Design) -> Symmetric {
         let dense = design.dense();
         let size = design.terms.len();
         let mut matrix = Mat::zeros(size, size);
@@ -69,7 +86,7 @@ impl HessianSums {
             }
             group.levels.add_to(&mut matrix, design);
         }
-        let share = 1.0 / design.rows.total();
+        let share = 1.0 / design.rows.count() as f64;
         for column in 0..size {
             // An indicator is its own square, so its diagonal is its product with the intercept.
             matrix[(column, column)] =
@@ -82,54 +99,33 @@ impl HessianSums {
         Symmetric(matrix)
     }
 
-    #[inline(always)]
-    pub fn add_block<const FMA: bool>(&mut self, predictor: &Predictor, block: usize) {
+    fn add_block(&mut self, predictor: &Predictor, block: usize) {
         let design = predictor.design;
-        let dense = design.dense();
-        let roots = roots_of_curvature::<FMA>(predictor, block);
+        let roots = roots_of_curvature(predictor, block);
         for rows in tiles(roots.len(), PANEL_ROWS) {
-            let roots = &roots[rows.clone()];
-            self.panel[..rows.len()].copy_from_slice(roots);
-            for (term, out) in design.blocks[block].dense.iter().zip(self.panel.chunks_exact_mut(STRIDE).skip(1)) {
-                term.read(rows.clone(), ScaleRows { roots, out });
+            for (term, out) in self.panel.chunks_exact_mut(STRIDE).take(design.dense()).enumerate() {
+                write_scaled(&design.blocks[block], term, rows.clone(), &roots[rows.clone()], out);
             }
-            add_products(&self.panel, rows.len(), dense, &mut self.dense);
+            T::add_products(&self.panel, rows.len(), design.dense(), &mut self.of_block);
             if !design.factors.is_empty() {
-                self.levels.add_panel(design, block, rows, &self.panel);
+                vectorised!(self.levels.add_panel(design, block, rows, &self.panel));
             }
         }
-    }
-}
-
-#[inline(always)]
-fn roots_of_curvature<const FMA: bool>(predictor: &Predictor, block: usize) -> Vec<f64> {
-    let rows = predictor.design.rows;
-    let outcomes = &rows.outcomes[block];
-    let mut values = vec![0.0; outcomes.len()];
-    for tile in tiles(outcomes.len(), TILE_ROWS) {
-        predictor.log_odds::<FMA, PREFETCH_ALL>(block, tile.clone(), &mut values[tile]);
-    }
-    let mut weights = vec![0.0; outcomes.len()];
-    write_weights(rows, block, 0..outcomes.len(), &mut weights);
-    for ((value, weight), outcome) in values.iter_mut().zip(&weights).zip(outcomes) {
-        *value = (weight * link::variance::<FMA>(link::margin(*value, *outcome))).sqrt();
-    }
-    values
-}
-
-/// Writes each row's value times the root of its curvature.
-struct ScaleRows<'a> {
-    roots: &'a [f64],
-    out: &'a mut [f64],
-}
-
-impl Reader for ScaleRows<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn read<T: Copy>(self, stored: &[T], unit: f64, value: impl Fn(T) -> f64) {
-        for ((out, root), stored) in self.out.iter_mut().zip(self.roots).zip(stored) {
-            *out = value(*stored) * (unit * root);
+        for (sum, part) in self.dense.iter_mut().zip(&mut self.of_block) {
+            *sum += std::mem::take(part).into();
         }
     }
+}
+
+/// The weights are brought to a mean of 1, so that their scale cannot overflow single precision.
+fn roots_of_curvature(predictor: &Predictor, block: usize) -> Vec<f64> {
+    let rows = predictor.design.rows;
+    let scale = rows.count() as f64 / rows.total();
+    let mut values = predictor.margins(block);
+    let mut weights = Vec::new();
+    rows.effective_weights(block, &mut weights);
+    vectorised!(|FMA| for (value, weight) in values.iter_mut().zip(&weights) {
+        *value = (scale * weight * link::variance::<FMA>(*value)).sqrt();
+    });
+    values
 }

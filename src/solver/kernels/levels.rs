@@ -5,6 +5,7 @@ use std::ops::Range;
 use faer::Mat;
 
 use super::hessian::{PANEL_ROWS, STRIDE};
+use super::products::Float;
 use crate::features::design::Design;
 use crate::table::packed::each_code;
 
@@ -78,7 +79,7 @@ impl LevelSums {
 
     /// `panel` holds the dense terms of `rows`, each row scaled by the root of its curvature.
     #[inline(always)]
-    pub fn add_panel(&mut self, design: &Design, block: usize, rows: Range<usize>, panel: &[f64]) {
+    pub fn add_panel(&mut self, design: &Design, block: usize, rows: Range<usize>, panel: &[impl Float]) {
         for (stored, codes) in design.blocks[block].codes.iter().zip(&mut self.codes) {
             each_code!(*stored, |stored| for (code, stored) in codes.iter_mut().zip(&stored[rows.clone()]) {
                 *code = usize::from(*stored) as u16;
@@ -91,14 +92,14 @@ impl LevelSums {
     /// Goes through the bands backwards, so that the first is left in `band`. Its first term is the intercept, and so
     /// holds each row's curvature.
     #[inline(always)]
-    fn cross_with_dense(&mut self, design: &Design, rows: usize, panel: &[f64]) {
+    fn cross_with_dense(&mut self, design: &Design, rows: usize, panel: &[impl Float]) {
         let roots = &panel[..PANEL_ROWS];
         let band = &mut self.band[..rows];
         let mut remaining = &mut self.with_dense[..];
         for columns in panel.chunks_exact(BAND * STRIDE).rev() {
             for (row, (out, root)) in band.iter_mut().zip(roots).enumerate() {
                 for term in 0..BAND {
-                    out.0[term] = columns[term * STRIDE + row] * root;
+                    out.0[term] = columns[term * STRIDE + row].into() * (*root).into();
                 }
             }
             for (factor, codes) in design.factors.iter().zip(&self.codes).rev() {

@@ -8,17 +8,20 @@ pub mod link;
 mod predictor;
 mod products;
 mod reach;
+mod scaled;
 
 use std::ops::Range;
 
+#[cfg(test)]
+pub use gradient::GradientSums;
 pub use gradient::{LossAndGradient, loss_and_gradient};
 pub use gram::gram;
-pub use hessian::{held_bytes as hessian_bytes, hessian};
+pub use hessian::{PANEL_ROWS, Precision, STRIDE, held_bytes as hessian_bytes, hessian};
 pub use predictor::Predictor;
+pub use products::Float;
 use rayon::prelude::*;
 pub use reach::{reach, reach_of_uncertain};
-#[cfg(test)]
-pub use {gradient::GradientSums, hessian::HessianSums};
+pub use scaled::write_scaled;
 
 use crate::base::simd;
 use crate::base::{Control, Result};

@@ -1,22 +1,51 @@
 //! Sums the products of every two columns of a panel.
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::traits::ComplexField;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::hessian::STRIDE;
 
-/// Adds panelᵀ·panel to the lower triangle of `sums`. The panel has room for its columns up to a multiple of four.
-pub fn add_products(panel: &[f64], rows: usize, columns: usize, sums: &mut [f64]) {
-    #[cfg(target_arch = "x86_64")]
-    if let pulp::Arch::V4(avx_512) = crate::base::simd::arch()
-        && narrow::suits(rows, columns)
-    {
-        return narrow::add_products(avx_512, panel, rows, columns, sums);
+/// What a panel is made of.
+pub trait Float: ComplexField + Copy + Default + Into<f64> {
+    fn nearest(value: f64) -> Self;
+
+    /// Adds panelᵀ·panel to the lower triangle of `sums`. The panel has room for its columns up to a multiple of four.
+    fn add_products(panel: &[Self], rows: usize, columns: usize, sums: &mut [Self]) {
+        multiply(panel, rows, columns, sums);
     }
+}
+
+impl Float for f32 {
+    #[inline(always)]
+    fn nearest(value: f64) -> Self {
+        value as Self
+    }
+}
+
+impl Float for f64 {
+    #[inline(always)]
+    fn nearest(value: f64) -> Self {
+        value
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn add_products(panel: &[Self], rows: usize, columns: usize, sums: &mut [Self]) {
+        match crate::base::simd::arch() {
+            pulp::Arch::V4(avx_512) if narrow::suits(rows, columns) => {
+                narrow::add_products(avx_512, panel, rows, columns, sums)
+            }
+            _ => multiply(panel, rows, columns, sums),
+        }
+    }
+}
+
+fn multiply<T: Float>(panel: &[T], rows: usize, columns: usize, sums: &mut [T]) {
     let panel = MatRef::from_column_major_slice_with_stride(panel, rows, columns, STRIDE);
     let sums = MatMut::from_column_major_slice_mut(sums, columns, columns);
     let whole = BlockStructure::Rectangular;
-    matmul(sums, BlockStructure::TriangularLower, Accum::Add, panel.transpose(), whole, panel, whole, 1.0, Par::Seq);
+    let one = T::nearest(1.0);
+    matmul(sums, BlockStructure::TriangularLower, Accum::Add, panel.transpose(), whole, panel, whole, one, Par::Seq);
 }
 
 /// With few columns, the library works out most of both triangles, and takes up to twice as long as this.

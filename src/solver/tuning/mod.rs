@@ -8,11 +8,13 @@ mod strategy;
 use super::curvature::{Covariance, Curvature, HOPELESS_PIVOT, WEAK_PIVOT};
 use super::descent::{Ending, Move, NEAR, Rule, descend};
 use super::direction::{Memory, proximal};
+use super::kernels::Precision;
 use super::null_space::NullSpace;
 use super::objective::{Objective, Point};
 use super::step::{Limit, line_search, moved, slope};
 use super::{Settings, Solution, Solver, kernels, separation};
 use crate::base::{Control, Result};
+pub use start::rough_log_odds;
 use strategy::Strategy;
 
 /// No ordinary fit needs this many; a fit that does is going round in rounding error.
@@ -23,6 +25,10 @@ const MANY_HESSIANS: u32 = 40;
 const ONE_STEP_AWAY: f64 = 1e-4;
 /// A sample's curvature can understate what is left by this much, and the exact Hessian should not be measured twice for it.
 const SAMPLE_ERROR: f64 = 30.0;
+/// A descent whose decrement shrinks to this share in each step is too near its end for a new Hessian to help.
+const FAST_RATE: f64 = 0.03;
+/// Until the loss has fallen by this share, the sample's Hessian would come out much as it was.
+const FAR: f64 = 2e-3;
 
 pub fn minimise(
     objective: &Objective,
@@ -63,6 +69,7 @@ struct Tuned<'a> {
     objective: &'a Objective<'a>,
     strategy: &'a Strategy,
     curvature: Option<Curvature>,
+    precision: Precision,
     /// Updates since the curvature was measured.
     age: f64,
     loss_when_measured: f64,
@@ -114,6 +121,7 @@ impl<'a> Tuned<'a> {
             objective,
             strategy,
             curvature: None,
+            precision: strategy.precision,
             age: 0.0,
             loss_when_measured: 0.0,
             exact_hessians: 0,
@@ -132,19 +140,27 @@ impl<'a> Tuned<'a> {
             factor: exact.factor,
             null,
             total_weight: self.objective.design.rows.total(),
+            precision: self.precision,
             sandwich: None,
+            inflation: Vec::new(),
         })
     }
 
     fn measure(&mut self, point: &mut Point, measure: Measure) -> Result<()> {
         // The old matrices are freed before the new ones are made.
         self.curvature = None;
-        self.curvature = Some(match (&self.strategy.sample, measure) {
+        let curvature = match (&self.strategy.sample, measure) {
             (Some(sample), Measure::Sample) => {
-                Curvature::sampled(self.objective, &sample.design(self.objective.design), &point.theta)?
+                Curvature::sampled(self.objective, &sample.design(self.objective.design), &point.theta, self.precision)?
             }
             _ => self.exact_curvature(point)?,
-        });
+        };
+        if self.precision == Precision::Single && !curvature.suits_single_precision() {
+            drop(curvature);
+            self.precision = Precision::Double;
+            return self.measure(point, measure);
+        }
+        self.curvature = Some(curvature);
         self.age = 0.0;
         self.loss_when_measured = point.loss;
         self.memory = Memory::default();
@@ -153,7 +169,7 @@ impl<'a> Tuned<'a> {
 
     fn exact_curvature(&mut self, point: &mut Point) -> Result<Curvature> {
         let null_was_known = self.null.is_some();
-        let curvature = Curvature::exact(self.objective, &point.theta, &mut self.null)?;
+        let curvature = Curvature::exact(self.objective, &point.theta, self.precision, &mut self.null)?;
         self.exact_hessians += 1;
         // Nearly collinear terms move the log-odds a little when they share their effect, so that is done before converging.
         if let Some(null) = &self.null
@@ -218,8 +234,13 @@ impl<'a> Tuned<'a> {
         }
         let rate = decrement / self.previous_decrement;
         let passes_left = if rate < 1.0 { (goal / decrement).ln() / rate.ln() } else { f64::INFINITY };
-        let pays = |cost: f64| rate > 0.03 && self.age >= cost && passes_left > 2.0 * cost;
-        let has_moved = self.loss_when_measured - loss > 2e-3 * loss;
+        let is_slow = rate > FAST_RATE;
+        let pays = |cost: f64| {
+            let has_spent_as_much = self.age >= cost;
+            let has_more_to_spend = passes_left > 2.0 * cost;
+            is_slow && has_spent_as_much && has_more_to_spend
+        };
+        let has_moved = self.loss_when_measured - loss > FAR * loss;
         if strategy.sample.is_some() && has_moved && pays(strategy.sample_cost) {
             Some(Measure::Sample)
         } else {

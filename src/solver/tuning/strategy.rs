@@ -1,11 +1,14 @@
 //! What is settled before the first step: the solver, the sample, what a Hessian costs, and when to stop.
 
 use crate::features::design::Design;
+use crate::solver::kernels::Precision;
 use crate::solver::sample::{self, Classes, Sample};
 use crate::solver::{Settings, Solver};
 
 /// A sample whose Hessian costs fewer passes than this is worth solving first.
 const CHEAP_SAMPLE: f64 = 2.0;
+/// With fewer dense terms, their products are a small part of a Hessian.
+const MANY_DENSE: usize = 16;
 
 pub struct Strategy {
     pub solver: Solver,
@@ -13,6 +16,8 @@ pub struct Strategy {
     /// Of a Hessian, in passes over the table.
     pub exact_cost: f64,
     pub sample_cost: f64,
+    /// The one to try first.
+    pub precision: Precision,
     /// A step whose decrement is under this share of the loss is negligible.
     pub tolerance: f64,
     /// Whether the exact Hessian must confirm that a negligible step means arrival.
@@ -41,7 +46,9 @@ impl Strategy {
             Solver::Gd => 1e-15,
             _ => 1e-13,
         };
-        Self { solver, sample, exact_cost, sample_cost, tolerance, proves_arrival: !is_rough }
+        let is_mostly_dense = design.dense() >= MANY_DENSE.max(design.terms.len() / 2);
+        let precision = if sample.is_some() && is_mostly_dense { Precision::Single } else { Precision::Double };
+        Self { solver, sample, exact_cost, sample_cost, precision, tolerance, proves_arrival: !is_rough }
     }
 
     /// The sample, if solving it first will save time.
@@ -56,6 +63,7 @@ impl Strategy {
             sample: None,
             exact_cost: self.exact_cost,
             sample_cost: 0.0,
+            precision: self.precision,
             tolerance: 1e-3,
             proves_arrival: false,
         }

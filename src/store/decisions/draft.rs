@@ -43,7 +43,7 @@ impl DraftDecisions {
     pub const MEMORY_BYTES: u64 = 3 * MOST_HELD_BYTES as u64;
 
     pub fn new(store: Arc<Store>, source: &DecisionSource) -> Result<Self> {
-        let at = store.clock.now();
+        let (at, guess) = store.clock.now_and_guess();
         let header = Header {
             format: FORMAT,
             model: source.model.to_owned(),
@@ -53,6 +53,7 @@ impl DraftDecisions {
             request: source.request.map(str::to_owned),
             at,
             expires_at: at + i64::from(source.setting.days) * MICROSECONDS_A_DAY,
+            guess,
             first_serial: 0,
             inputs: source.scorer.logged_inputs().map_err(Error::internal)?.to_owned(),
         };

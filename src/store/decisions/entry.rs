@@ -97,7 +97,11 @@ pub struct Entry<'a> {
 /// Entries with one identity are one decision: copies of it, or the answers to a request and to its retries.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Identity {
-    Stored(DecisionId),
+    /// Without the time, since a guessed one can be put right in one copy and not in another.
+    Stored {
+        key: KeyDigest,
+        serial: u64,
+    },
     Requested([u8; 32]),
 }
 
@@ -136,7 +140,7 @@ impl<'a> Entry<'a> {
 
     pub fn identity(&self) -> Identity {
         if self.request.is_empty() {
-            return Identity::Stored(self.id);
+            return Identity::Stored { key: self.id.key, serial: self.id.serial };
         }
         let mut digest = Sha256::new().chain_update(self.id.key.to_bytes()).chain_update(self.version.to_le_bytes());
         for part in [self.caller, self.request, self.body] {

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::base::{Error, Result};
 use crate::scoring::{put_sized, take_sized};
+use crate::store::clock::Clock;
 
 /// Of journals and segments. Format 1 had no `reference` and no `request`.
 pub const FORMAT: u32 = 2;
@@ -25,10 +26,28 @@ pub struct Header {
     pub request: Option<String>,
     pub at: i64,
     pub expires_at: i64,
+    /// Present if those two rest on this guess at the database's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guess: Option<i64>,
     /// Of the first row. The others count up from it.
     pub first_serial: u64,
     /// The version's [`LoggedInput`](crate::scoring::LoggedInput)s.
     pub inputs: Box<RawValue>,
+}
+
+impl Header {
+    /// Puts guessed times right, once the database has been read.
+    pub fn settle(&mut self, clock: &Clock) {
+        let Some(guess) = self.guess.take() else { return };
+        match clock.correction(guess) {
+            Some(correction) => {
+                self.at += correction;
+                self.expires_at += correction;
+            }
+            // That run never learnt the time, so its decisions' days count from now.
+            None => self.expires_at += clock.now() - self.at,
+        }
+    }
 }
 
 pub fn write(header: &Header, rows: &[u8]) -> Result<Vec<u8>> {
@@ -95,6 +114,7 @@ mod tests {
             request: None,
             at: 0,
             expires_at: 1,
+            guess: None,
             first_serial: 0,
             inputs: RawValue::from_string("[]".into()).unwrap(),
         };

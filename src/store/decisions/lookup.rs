@@ -149,8 +149,8 @@ impl Store {
             for copy in reading.found {
                 after = copy.id;
                 let entry = Entry::take(&mut &copy.entry[..]).ok_or_else(Error::bug)?;
-                let is_retry = !entry.request.is_empty() && !seen.insert(entry.identity());
-                if entry.id > page_start && !is_retry {
+                let is_new = seen.insert(entry.identity());
+                if entry.id > page_start && is_new {
                     found.decisions.push(LoggedDecision::read(&entry, &copy.inputs).ok_or_else(Error::bug)?);
                 }
                 if found.decisions.len() as i64 == page.limit {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque, btree_map};
 use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use tempfile::SpooledTempFile;
@@ -16,6 +17,7 @@ use super::segment::{Inputs, SegmentWriter};
 use crate::base::{Error, Result, fail};
 use crate::scoring::take_sized;
 use crate::store::Store;
+use crate::store::clock::Clock;
 use crate::store::database::args;
 use crate::store::disk::{remove_if_present, unless_absent};
 
@@ -82,6 +84,7 @@ struct JournalReader {
     /// The first of the files, once it has been begun.
     open: Option<BufReader<File>>,
     hasher: KeyHasher,
+    clock: Arc<Clock>,
 }
 
 impl JournalReader {
@@ -91,7 +94,8 @@ impl JournalReader {
         let mut content = Vec::new();
         while loaded_bytes < LOAD_BYTES && !self.files.is_empty() {
             if self.next_frame(&mut content)? {
-                let (header, rows) = frame::parse(&content)?;
+                let (mut header, rows) = frame::parse(&content)?;
+                header.settle(&self.clock);
                 let model = load.by_model.entry(header.model.clone()).or_default();
                 let bytes_before = model.entries.len();
                 model.add_frame(&header, rows, &self.hasher)?;
@@ -163,7 +167,8 @@ impl Store {
     /// A journal holds customers' records, which belong in the deployment that answered them and in no other.
     pub(in crate::store) async fn refuse_foreign_journal(&self, database_id: &str) -> Result<()> {
         let files = self.decisions.journal.files()?.into();
-        let mut reader = JournalReader { files, open: None, hasher: KeyHasher::new(database_id) };
+        let mut reader =
+            JournalReader { files, open: None, hasher: KeyHasher::new(database_id), clock: self.clock.clone() };
         let Some(model) = reader.first_model()? else { return Ok(()) };
         let is_ours = match self.membership.database() {
             Some(owner) => owner == database_id,
@@ -188,7 +193,8 @@ impl Store {
             return Ok(());
         }
         let hasher = self.key_hasher().await?;
-        let mut reader = JournalReader { files: files.iter().cloned().collect(), open: None, hasher };
+        let mut reader =
+            JournalReader { files: files.iter().cloned().collect(), open: None, hasher, clock: self.clock.clone() };
         while !files.is_empty() {
             let load;
             (load, reader) = off_thread(move || Ok((reader.next_load()?, reader))).await?;

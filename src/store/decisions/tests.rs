@@ -56,7 +56,8 @@ impl Log {
             request: None,
             at,
             expires_at: at + 10 * MICROSECONDS_A_DAY,
-            first_serial: 0,
+            guess: None,
+            first_serial: self.store.decisions.next_serial.fetch_add(rows.count, std::sync::atomic::Ordering::Relaxed),
             inputs: RawValue::from_string(r#"[{"name": "x"}]"#.into()).unwrap(),
         };
         frame::write(&header, &rows.bytes).unwrap()

@@ -55,7 +55,7 @@ pub fn model(
     pairs.sort_by(|a, b| b.importance.unwrap_or(0.0).total_cmp(&a.importance.unwrap_or(0.0)));
     let terms = Terms::Curves { curves, pairs };
     let estimates =
-        Estimates { features, intercept: Estimate::new(intercept, None, false), terms, mean_log_odds: intercept };
+        Estimates { features, intercept: Estimate::without_error(intercept), terms, mean_log_odds: intercept };
     with_estimates(plan, learnt, estimates)
 }
 

@@ -77,8 +77,8 @@ pub fn check(plan: &Plan, trained: &Trained, leaking: &[usize], strengths: &[Str
         (features, "can all but tell by itself which loans defaulted".into())
     } else if !features.is_empty() {
         (features, "predicts very well, and is named like something that comes after the decision".into())
-    } else if trained.auc() >= MODEL_AUC && ranks_beyond_chance(plan, trained, CHANCE_OF_MODEL) {
-        (largest_contributors(trained), format!("gave the model a training AUC of {:.3}", trained.auc()))
+    } else if trained.auc >= MODEL_AUC && ranks_beyond_chance(plan, trained, CHANCE_OF_MODEL) {
+        (largest_contributors(trained), format!("gave the model a training AUC of {:.3}", trained.auc))
     } else {
         return Finding::pass("No feature seems to have been filled in after the outcome.");
     };

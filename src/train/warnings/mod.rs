@@ -74,6 +74,7 @@ impl Findings {
 /// A model, with how it scored its own training rows.
 pub struct Trained<'a> {
     pub model: &'a Model,
+    pub auc: f64,
     /// The raw fields that its derived features read.
     pub inputs: Vec<Field>,
     pub scorer: &'a Scorer,
@@ -110,10 +111,6 @@ impl<'a> Trained<'a> {
             .iter()
             .map(|band| band.times(Totals { goods: totals.goods / all.goods, bads: totals.bads / all.bads }))
             .collect()
-    }
-
-    fn auc(&self) -> f64 {
-        self.model.measurements.training().map_or(0.5, |metrics| metrics.auc)
     }
 
     /// The variable of each of the model's features.

@@ -5,6 +5,8 @@
 
 use std::hash::BuildHasher;
 
+use foldhash::HashSetExt;
+
 use super::Finding;
 use crate::base::{listed, sortable};
 use crate::features::{BAD, Learnt, Sample, Variable};
@@ -34,8 +36,8 @@ pub fn check(plan: &Plan, learnt: &Learnt) -> Option<Finding> {
     let pass = Finding::pass("The rows do not seem to repeat customers.");
     let sample = Sample::by_class(rows, (SAMPLE_FACTOR * (rows.count() as f64).sqrt()) as usize);
     let is_fine_grained = |variable: &&Variable| variable.categories.is_none() && variable.about().values.is_none();
-    let variables: Vec<_> = learnt.variables.iter().filter(is_fine_grained).collect();
-    let columns: Vec<_> = variables.iter().map(|variable| variable.values_at(&sample.places)).collect();
+    let sampled = learnt.variables.iter().filter(is_fine_grained).map(|each| (each, each.values_at(&sample.places)));
+    let (variables, columns): (Vec<_>, Vec<_>) = sampled.filter(|(_, values)| has_repeats(values, &sample)).unzip();
     let mut search = Search::new(&sample, &columns);
 
     let Some(first) = search.best_with(&[]).filter(|found| found.likeness.z >= SUSPECT_Z) else { return Some(pass) };
@@ -54,6 +56,15 @@ pub fn check(plan: &Plan, learnt: &Learnt) -> Option<Finding> {
         listed(&features)
     );
     Some(Finding { status: CheckStatus::Fail, features, message })
+}
+
+/// Whether enough pairs of defaults share a value. Otherwise no set of columns with this one can show enough.
+fn has_repeats(values: &[f64], sample: &Sample) -> bool {
+    let mut unpaired = foldhash::HashSet::with_capacity(values.len() / 2);
+    let bads = values.iter().zip(&sample.outcomes).filter(|(value, outcome)| **outcome == BAD && !value.is_nan());
+    let mut pairs =
+        bads.filter(|(value, _)| !unpaired.insert(sortable(**value)) && unpaired.remove(&sortable(**value)));
+    pairs.nth(FEWEST_REPEATS - 1).is_some()
 }
 
 /// How alike the outcomes of rows with the same values are.

@@ -14,8 +14,6 @@ const SAMPLE_ROWS: usize = 2048;
 const NEWEST_SHARE: f64 = 0.1;
 /// Books do get safer, but not to under this part of their old default rate.
 const LEAST_RATIO: f64 = 0.25;
-/// Chance loses this much log-likelihood once in a million books.
-const BEYOND_CHANCE: f64 = 12.0;
 
 /// Whether a column says how long a loan has been on the book.
 pub fn is_loan_age(name: &str) -> bool {
@@ -49,9 +47,7 @@ pub fn check(plan: &Plan, learnt: &Learnt) -> Option<Finding> {
         // The sample's own counts say how sure the difference is.
         let seen =
             Totals { goods: sample.counted.goods / rows.totals.goods, bads: sample.counted.bads / rows.totals.bads };
-        let both = [newest, older].map(|part| part.times(seen));
-        let evidence = Evidence { totals: both[0] + both[1], ..Evidence::new(rows) };
-        let is_beyond_chance = evidence.gain(both[0]) + evidence.gain(both[1]) >= BEYOND_CHANCE;
+        let is_beyond_chance = Evidence::new(rows).tells_apart(newest.times(seen), older.times(seen));
         if newest.rate() < LEAST_RATIO * older.rate() && is_beyond_chance {
             let name = quoted(&about.name);
             let time = match about.kind {

@@ -46,7 +46,7 @@ pub fn ranks_beyond_chance(plan: &Plan, trained: &Trained, chance: f64) -> bool 
         }
     };
     let freedom = candidates(trained).map(freedom_of).sum();
-    let chi_square = chi_square_of_auc(trained.auc().max(0.5), Evidence::new(trained.learnt.rows).information());
+    let chi_square = chi_square_of_auc(trained.auc.max(0.5), Evidence::new(trained.learnt.rows).information());
     chi_square_tail(chi_square, freedom) <= chance
 }
 
@@ -65,7 +65,7 @@ pub fn no_signal(plan: &Plan, trained: &Trained) -> Finding {
     }
     let message = format!(
         "A training AUC of {:.3} is no more than these features would reach on a target of pure noise. Check the target, or bring more rows or better features.",
-        trained.auc()
+        trained.auc
     );
     Finding { status: CheckStatus::Fail, features: Vec::new(), message }
 }

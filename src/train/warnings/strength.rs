@@ -5,6 +5,7 @@ use super::signal::chi_square_of_auc;
 use super::{Finding, Trained};
 use crate::base::{Result, listed};
 use crate::features::Totals;
+use crate::features::binning::Evidence;
 use crate::model::CheckStatus;
 use crate::train::estimator::Estimator;
 
@@ -25,7 +26,7 @@ pub struct Strength {
 
 pub fn of_features(estimator: &Estimator, trained: &Trained) -> Result<Vec<Strength>> {
     let rows = trained.learnt.rows;
-    let information = rows.totals.goods * rows.totals.rate() / rows.evidence_weight();
+    let information = Evidence::new(rows).information();
     let mut strengths = Vec::new();
     for (at, (variable, _)) in trained.variables().into_iter().enumerate() {
         let bands = trained.band_totals(at);

@@ -3,6 +3,9 @@
 //! The intercepts rise in straight lines between knots, in the logarithm of the age. θ is the first one, and then each
 //! line's rise.
 
+mod allowance;
+
+pub use allowance::{Ages, allow_for_intercepts};
 use faer::Mat;
 
 use super::descent::{Ending, Move, Rule, descend};
@@ -81,16 +84,21 @@ impl Derivatives {
     }
 }
 
+/// From the first knot to the last: 1, and then how much of each line's rise the month has behind it.
+fn terms_by_month(knots: &[u32]) -> Vec<Vec<f64>> {
+    let first = knots[0];
+    let age = |month: u32| libm::log(f64::from(month - first + 1));
+    let terms_of = |month: u32| {
+        let ramp = |line: &[u32]| ((age(month) - age(line[0])) / (age(line[1]) - age(line[0]))).clamp(0.0, 1.0);
+        [1.0].into_iter().chain(knots.windows(2).map(ramp)).collect()
+    };
+    (first..=knots[knots.len() - 1]).map(terms_of).collect()
+}
+
 impl<'a> Months<'a> {
     fn new(cohorts: &'a [Cohort], knots: &[u32]) -> Self {
-        let first = knots[0];
-        let age = |month: u32| libm::log(f64::from(month - first + 1));
-        let terms_of = |month: u32| {
-            let ramp = |line: &[u32]| ((age(month) - age(line[0])) / (age(line[1]) - age(line[0]))).clamp(0.0, 1.0);
-            [1.0].into_iter().chain(knots.windows(2).map(ramp)).collect()
-        };
-        let terms = (first..=knots[knots.len() - 1]).map(terms_of).collect();
-        Self { cohorts, first, terms, total: cohorts.iter().map(|cohort| cohort.weight).sum() }
+        let total = cohorts.iter().map(|cohort| cohort.weight).sum();
+        Self { cohorts, first: knots[0], terms: terms_by_month(knots), total }
     }
 
     /// Low, with small rises. Newton's method approaches them from below without overshooting.
