@@ -4,8 +4,8 @@ use super::ranking::RankingBuilder;
 use super::{Loans, Ranking};
 use crate::base::{Control, Result};
 use crate::features::Rows;
-use crate::model::{Metrics, Policy, RatedRows, Rates};
-use crate::scoring::{Gather, Scored, Scorer, Scores, score_blocks};
+use crate::model::{Metrics, Model, Policy, RatedRows, Rates};
+use crate::scoring::{Gather, Scored, Scorer, Scores, bin_finders, score_blocks};
 
 /// Scores are made this many blocks at a time, and then kept only in the ranking.
 pub const BLOCKS_AT_ONCE: usize = 256;
@@ -36,7 +36,7 @@ pub fn measure<'a>(
         ranking.add(first, &scored.log_odds);
         sums.add_sums(&scored);
         take(first, &scored.log_odds);
-        if gather == Gather::Counts || !loans.labelled.are_independent() || loans.timed.is_some() {
+        if matches!(gather, Gather::Counts) || !loans.labelled.are_independent() || loans.timed.is_some() {
             sums.log_odds.extend(scored.log_odds);
         }
     }
@@ -47,6 +47,31 @@ impl<'a> Measured<'a> {
     /// For metrics and rates alone.
     pub fn new(scorer: &Scorer, loans: &'a Loans, control: &Control) -> Result<Self> {
         measure(scorer, loans, &loans.labelled, Gather::Nothing, |_, _| {}, control)
+    }
+
+    /// As [`Self::new`], and gives each bin of a scorecard its default rate among these loans.
+    pub fn rating_bins(model: &mut Model, loans: &'a Loans, control: &Control) -> Result<Self> {
+        let scorer = Scorer::new(model)?;
+        if model.predictor.terms.scorecard().is_none() {
+            return Self::new(&scorer, loans, control);
+        }
+        // To be compared with its rate in training, a bin's rate is of the same horizon and of the same kind of sample.
+        let at_last_horizon = loans.at_last_horizon();
+        let counted = at_last_horizon.as_ref().unwrap_or(&loans.labelled);
+        let sampling_to_apply = model.origin.sampling.filter(|_| loans.sampling.is_none());
+
+        let finders = bin_finders(&model.predictor)?;
+        let measured = measure(&scorer, loans, counted, Gather::Bins(&finders), |_, _| {}, control)?;
+        for (card_at, card) in model.predictor.terms.cards_mut().iter_mut().enumerate() {
+            for (bin_at, bin) in card.bins.iter_mut().enumerate() {
+                let rate = measured.sums.bins.default_rate(card_at, bin_at);
+                bin.validation_rate = match sampling_to_apply {
+                    Some(sampling) => rate.map(|rate| sampling.sampled_rate(rate)),
+                    None => rate,
+                };
+            }
+        }
+        Ok(measured)
     }
 
     /// `scored` has the scores of all the rows.

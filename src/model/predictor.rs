@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Coefficient, Curve, Derived, Estimate, Field, Pair, Scorecard, Timing};
+use super::{Card, Coefficient, Curve, Derived, Estimate, Field, Pair, Scorecard, Timing};
 use crate::cell::decimal::Mark;
 use crate::cell::{Rules, fold};
 use crate::table::{ColumnType, Summary};
@@ -42,6 +42,11 @@ impl Terms {
 
     pub fn scorecard(&self) -> Option<&Scorecard> {
         if let Self::Scorecard(scorecard) = self { Some(scorecard) } else { None }
+    }
+
+    /// Empty unless it is a scorecard.
+    pub fn cards_mut(&mut self) -> &mut [Card] {
+        if let Self::Scorecard(scorecard) = self { &mut scorecard.cards } else { &mut [] }
     }
 
     /// The nearest shift of the log-odds that keeps a rounded scorecard's points whole.

@@ -37,6 +37,12 @@ impl Sampling {
         bads / (bads + (1.0 - rate) * self.good_weight())
     }
 
+    /// The inverse of [`Self::weighted_rate`]: the default rate that rows of the population would have in the sample.
+    pub fn sampled_rate(&self, rate: f64) -> f64 {
+        let bads = rate / self.bad_weight();
+        bads / (bads + (1.0 - rate) / self.good_weight())
+    }
+
     /// Whether another dataset, with this default rate, was sampled too. `given` is the caller's own word on it.
     pub fn applies_to(&self, rate: f64, given: Option<bool>) -> bool {
         // The midpoint in log-odds. Comparing with it also works for a rate of 0 or 1.

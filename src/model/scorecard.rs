@@ -76,6 +76,10 @@ pub struct Bin {
     /// Those that defaulted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub positives: Option<f64>,
+    /// The default rate of its rows in `metrics.validation`, to compare with `positives` / `count`. Like those, it is of
+    /// the sample under `population_rate`, and of the last horizon under `time`. Folds give none, since each has its own bins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validation_rate: Option<f64>,
     /// ln(share of goods / share of bads). In a table of points, the log-odds that its points take off.
     pub woe: f64,
     /// An import may leave it out, and it is then worked out.

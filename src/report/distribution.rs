@@ -74,16 +74,21 @@ fn bin_names(card: &Card) -> Vec<Cell> {
 /// A table of points has no training rows, and no weights of evidence of its own.
 pub fn bins_table(card: &Card, heading: &str) -> Table {
     let rows = card.rows();
-    let highest = largest(card.bins.iter().filter_map(Bin::default_rate));
-    let mut table = Table::new(&[heading], &["Points", "WoE", "Rows", "Default rate"]);
+    let highest = largest(card.bins.iter().flat_map(|bin| [bin.default_rate(), bin.validation_rate]).flatten());
+    let rate_cell = |rate: Option<f64>| Cell::with_bar(maybe_percent(rate), rate.unwrap_or(0.0), highest);
+    let are_whole = card.bins.iter().filter_map(|bin| bin.points).all(|points| points.fract() == 0.0);
+    let is_validated = card.bins.iter().any(|bin| bin.validation_rate.is_some());
+    let training = if is_validated { "Default rate in training" } else { "Default rate" };
+    let validation = if rows.is_some() { "In validation" } else { "Default rate in validation" };
+    let mut table = Table::new(&[heading], &["Points", "WoE", "Rows", training, validation]);
     for (bin, name) in card.bins.iter().zip(bin_names(card)) {
-        let rate = bin.default_rate();
         table.row(cells![
             name,
-            fixed(bin.points, 1),
+            fixed(bin.points, if are_whole { 0 } else { 1 }),
             fixed(rows.map(|_| bin.woe), 3),
             maybe_percent(bin.count.zip(rows).map(|(count, rows)| count / rows)),
-            Cell::with_bar(maybe_percent(rate), rate.unwrap_or(0.0), highest),
+            rate_cell(bin.default_rate()),
+            rate_cell(bin.validation_rate),
         ]);
     }
     table.without_empty_columns()

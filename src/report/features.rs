@@ -3,8 +3,9 @@
 use super::chart::Chart;
 use super::distribution::{bands_table, bins_table, effect_chart};
 use super::effects::{Described, Step, describe};
-use super::figures::{amount, count, fixed, shortened};
+use super::figures::{amount, count, fixed, percent, shortened};
 use super::table::{Cell, SHOWN_LEVELS, Table, cells, largest};
+use crate::base::counted;
 use crate::model::{Correlations, Field, Metrics, Model};
 
 /// The features that get a chart. A report of thousands would be too large to open.
@@ -150,6 +151,18 @@ pub fn panels<'a>(model: &Model, features: &'a [Ranked]) -> Vec<Panel<'a>> {
         }
     }
     panels
+}
+
+/// What a scorecard's default rates are of, where they are not simply those of the loans.
+pub fn bin_rates_note(model: &Model) -> Option<String> {
+    if let Some(timing) = &model.predictor.timing {
+        let months = counted(timing.last_horizon().into(), "month");
+        return Some(format!("A bin's default rates are within {months}, and a younger good loan counts in part."));
+    }
+    let sample_rate = percent(model.origin.sampling?.training_rate);
+    Some(format!(
+        "A bin's default rates are those in a sample like the training rows, of which {sample_rate} defaulted."
+    ))
 }
 
 fn steps_table(described: &Described) -> Option<Table> {

@@ -206,6 +206,9 @@ fn from_estimates(mut document: Document) -> Result<Model> {
             let scale = model.policy.points.unwrap_or_default();
             check_points(scorecard, predictor.intercept.estimate, scale)?;
             scorecard.fill_in_points(predictor.intercept.estimate, scale);
+            for bin in scorecard.cards.iter_mut().flat_map(|card| &mut card.bins) {
+                bin.validation_rate = None;
+            }
         }
         Terms::Curves { curves, pairs } => {
             for curve in curves {

@@ -125,6 +125,9 @@ impl Measuring<'_> {
         let metrics = measurements.metrics.get_or_insert_default();
         metrics.validation = labelled.metrics();
         metrics.sampled = model.origin.sampling.map(|_| loans.sampling.is_some());
+        if model.predictor.terms.scorecard().is_some() {
+            Measured::rating_bins(model, loans, self.control)?;
+        }
         model.warnings.retain(|warning| warning.code != WarningCode::TrainingRows);
         model.warnings.extend(Warning::training_rows("This version", &model.origin, &self.dataset.copies));
         Ok(())

@@ -35,6 +35,7 @@ mod value;
 
 pub use answers::{Ask, Audience, Explain, PROBABILITY_UNITS, Refusal, Tally};
 pub use bands::{BandCounter, Edges};
+pub use compile::bin_finders;
 pub use curve::Curve;
 pub use derived::DerivedValue;
 pub use domain::{Dates, Domain, Level, Levels, Numbers};

@@ -422,6 +422,11 @@ impl<'a> Tile<'a> {
         self.contributions[feature * self.stride + row]
     }
 
+    /// One value of each scored row, whatever its flag.
+    pub(super) fn numbers(&self, value: usize) -> &[f64] {
+        &self.numbers[self.span(value, self.rows)]
+    }
+
     /// A number, or a level's position. NaN if the value is missing or cannot be used.
     pub fn usable_number(&self, value: usize, row: usize) -> f64 {
         if self.flag(value, row).is_usable() { self.numbers[value * self.stride + row] } else { f64::NAN }

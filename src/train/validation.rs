@@ -30,8 +30,7 @@ pub fn validate(
         Test::Loans(loans) => {
             let time = estimator.plan.options.time.as_ref();
             let at_horizon = time.map(|time| loans.under_time(time, model)).transpose()?;
-            let measured =
-                Measured::new(&Scorer::new(model)?, at_horizon.as_ref().unwrap_or(loans), estimator.control)?;
+            let measured = Measured::rating_bins(model, at_horizon.as_ref().unwrap_or(loans), estimator.control)?;
             model.measurements.rates = Some(measured.rates(RatedRows::Validation, &model.policy));
             (measured.metrics(), &**loans)
         }

@@ -5,6 +5,7 @@
 
 mod admission;
 mod agreement;
+mod bin_rates;
 mod callers;
 mod commands;
 mod credit;

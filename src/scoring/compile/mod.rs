@@ -101,6 +101,18 @@ impl Scorer {
     }
 }
 
+/// For each card of a scorecard, a term that gives the position of a value's bin in place of a contribution.
+pub fn bin_finders(predictor: &Predictor) -> Result<Vec<Term>> {
+    let positions = positions_by_name(&predictor.features)?;
+    let mut finders = Vec::new();
+    for card in predictor.terms.scorecard().iter().flat_map(|scorecard| &scorecard.cards) {
+        let at = position_of(&card.feature, &positions)?;
+        let numbered = card.bins.iter().zip((0..).map(f64::from));
+        finders.push(terms::bin_finder(at, &predictor.features[at], numbered).map_err(Error::internal)?);
+    }
+    Ok(finders)
+}
+
 fn horizons(timing: &Timing) -> Result<Vec<Shift>> {
     timing.check()?;
     Ok(timing.horizons.iter().map(|months| Shift { months: *months, log_odds: timing.shift(*months) }).collect())

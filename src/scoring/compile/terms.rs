@@ -50,6 +50,15 @@ pub fn compile(position: usize, predictor: &Predictor, estimates: &Estimates) ->
 pub fn axis(position: usize, feature: &Field, bins: &[PairBin]) -> Checked<Term> {
     let parts: Vec<_> = bins.iter().map(PairBin::as_card_bins).collect();
     let numbered = parts.iter().enumerate().flat_map(|(at, parts)| parts.iter().map(move |part| (part, at as f64)));
+    bin_finder(position, feature, numbered)
+}
+
+/// A term that gives the number that comes with a value's bin, or NaN where it has no bin.
+pub fn bin_finder<'a>(
+    position: usize,
+    feature: &Field,
+    numbered: impl Iterator<Item = (&'a Bin, f64)>,
+) -> Checked<Term> {
     let term = Effects::of_bins(numbered, feature)?.into_term(position, feature, 0.0)?;
     Ok(Term { missing: if feature.nullable { term.missing } else { f64::NAN }, ..term })
 }

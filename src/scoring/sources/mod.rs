@@ -1,5 +1,6 @@
 //! Where cells come from. A source finds each input's cells and puts them in a tile. It owns no rule.
 
+mod bins;
 pub mod file;
 pub mod json;
 pub mod stored;

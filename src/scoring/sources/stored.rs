@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::bind;
+use super::bins::BinSums;
 use super::survey::{SegmentSums, Survey};
 use super::training::TrainingSums;
 use crate::base::{Control, Result, fail, quoted};
@@ -14,7 +15,7 @@ use crate::cell::{Cell, Policy, spells_missing};
 use crate::features::Rows;
 use crate::scoring::tile::RowState;
 use crate::scoring::value::Value;
-use crate::scoring::{Audience, Input, Scorer, Tile};
+use crate::scoring::{Audience, Input, Scorer, Term, Tile};
 use crate::table::packed::each_code;
 use crate::table::{Column, Level, StoredDate, Table};
 
@@ -34,6 +35,7 @@ pub struct Scored {
     pub training: TrainingSums,
     pub survey: Survey,
     pub segments: SegmentSums,
+    pub bins: BinSums,
 }
 
 impl Scored {
@@ -47,11 +49,12 @@ impl Scored {
         self.training.add(&other.training);
         self.survey.add(&other.survey);
         self.segments.add(&other.segments);
+        self.bins.add(&other.bins);
     }
 }
 
 /// What a pass gathers beside the scores.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Gather<'a> {
     Nothing,
     Counts,
@@ -60,6 +63,8 @@ pub enum Gather<'a> {
     Survey,
     /// The contributions in each segment. It has each row's, by block.
     Segments(&'a [Vec<u8>]),
+    /// The outcomes in each bin of a scorecard. It has the model's [`bin_finders`](crate::scoring::bin_finders).
+    Bins(&'a [Term]),
 }
 
 impl Gather<'_> {
@@ -123,7 +128,8 @@ impl Source<'_> {
         if self.gather.counts() {
             scored.counts.resize(self.scorer.count_slots(), 0.0);
         }
-        if self.gather == Gather::Training {
+        let is_training = matches!(self.gather, Gather::Training);
+        if is_training {
             scored.training = TrainingSums::new(self.scorer);
         }
         let mut block_weights = Vec::new();
@@ -139,7 +145,7 @@ impl Source<'_> {
                 let rows = first..block_rows.min(first + tile_rows);
                 let weights = is_weighted.then(|| &block_weights[rows.clone()]);
                 let number = block * block_rows.div_ceil(tile_rows) + first / tile_rows;
-                let is_measured = self.gather == Gather::Training && number.is_multiple_of(tiles_per_measure);
+                let is_measured = is_training && number.is_multiple_of(tiles_per_measure);
                 let explain = is_measured || matches!(self.gather, Gather::Survey | Gather::Segments(_));
                 let slot = if explain { &mut explained_tile } else { &mut plain_tile };
                 let tile = slot.get_or_insert_with(|| new_tile(explain));
@@ -152,13 +158,16 @@ impl Source<'_> {
                 if self.gather.counts() {
                     tile.count_bands(weights, &mut scored.counts);
                 }
-                if self.gather == Gather::Training {
+                if is_training {
                     scored.training.add_tile(tile, &self.rows.outcomes[block][rows.clone()], weights);
                 }
                 if let Gather::Segments(members) = self.gather {
                     scored.segments.add_tile(tile, &members[block][rows.clone()], weights);
                 }
-                if self.gather == Gather::Survey {
+                if let Gather::Bins(finders) = self.gather {
+                    scored.bins.add_tile(tile, finders, &self.rows.outcomes[block][rows.clone()], weights);
+                }
+                if matches!(self.gather, Gather::Survey) {
                     scored.survey.add_tile(tile, self.rows, block, first, weights);
                 }
                 log_odds.extend_from_slice(tile.log_odds());
