@@ -17,6 +17,7 @@ const PHRASES: &[(&str, &str)] = &[
     ("send a plain number", "type a plain number"),
     ("the body is not JSON", "More options cannot be read"),
     ("the body must be a JSON object", "More options must be in braces, as its example is"),
+    ("the body must be a model in JSON, or a table with", "the file must be a table with"),
     ("Fit with \"curves\": {}", "Choose the kind Curves"),
     ("\"curves\": {}", "the kind Curves"),
     ("\"unseen\": \"average\"", "“Score unknown values as average” ticked"),
@@ -54,10 +55,10 @@ pub fn in_page_words(message: &str) -> String {
     let cause = clauses.next().unwrap_or_default();
     let remedies = clauses.filter(|clause| !is_for_programs(clause));
     let kept: Vec<_> = [cause].into_iter().chain(remedies).map(name_fields).collect();
-    // A message may begin with the option that it is about, whose letter case matters.
+    // A message may begin with the option or the version that it is about, whose letter case matters.
     let sentence = kept.join("; ");
-    let starts_with_option = sentence.split(' ').next().is_some_and(|word| word.contains('_'));
-    if starts_with_option { sentence } else { capitalised(&sentence) }
+    let starts_with_name = sentence.split(' ').next().is_some_and(|word| word.contains(['_', '@']));
+    if starts_with_name { sentence } else { capitalised(&sentence) }
 }
 
 /// Splits at semicolons, but not at those in a user's quoted text.
@@ -101,6 +102,7 @@ mod tests {
         for (message, shown) in [
             ("the file is empty; with curl, send it as --data-binary @file", "The file is empty"),
             ("there is no dataset \"a; curl\"; see GET /v1/datasets", "There is no dataset \"a; curl\""),
+            ("credit@1 is live; move or delete that first", "credit@1 is live; make another version live first"),
             ("no such column; use \"curly\"", "No such column; use \"curly\""),
             (
                 "it is unclear; give header_line=0, or text=",

@@ -39,8 +39,10 @@ pub async fn make_examples_safe(visit: &Visit, document: &mut Value) -> Result<(
         for (method, operation) in item.as_object_mut().into_iter().flatten() {
             // A form has no example, so the page starts with the text that has one.
             if let Some(content) = operation.pointer_mut("/requestBody/content").and_then(Value::as_object_mut)
-                && let Some(text) = content.shift_remove("text/csv")
+                && let Some(mut text) = content.shift_remove("text/csv")
             {
+                // For a binary body the page would ask for a file, and would not send the example.
+                text["schema"] = json!({"type": "string"});
                 content.shift_insert(0, "text/csv".into(), text);
             }
             let scores = path.contains("/predict") || path.ends_with("/infer");

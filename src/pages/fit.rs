@@ -33,7 +33,7 @@ pub async fn page(visit: &Visit, id: &str, mut form: FitForm) -> Result<Reply> {
         let job = visit.service.job(visit.caller, job).await?;
         let options =
             serde_json::from_str(&visit.service.store.job_options(&job.id).await?).map_err(Error::internal)?;
-        form = FitForm::of_options(job.model, &options, &dataset.summary);
+        form = FitForm { again: Some(job.id), ..FitForm::of_options(job.model, &options, &dataset.summary) };
     }
     show(visit, &dataset, &form, None).await
 }

@@ -120,12 +120,13 @@ pub async fn page(visit: &Visit, reference: &str) -> Result<Reply> {
     let changes = latest(|event| event.action != Action::Erase).await?;
     let erasures = latest(|event| event.action == Action::Erase).await?;
     let promotions = latest(|event| event.action == Action::SetAlias && event.alias.as_deref() == Some(LIVE)).await?;
+    let shadow = releases::shadow(visit, &subject).await?;
     show(&ModelPage {
         visit,
         subject: &subject,
         model: &own.model,
-        comparison: comparison(&versions),
-        shadow: releases::shadow(visit, &subject).await?,
+        comparison: comparison(&versions, shadow.as_ref().map(|shadow| shadow.version)),
+        shadow,
         history: history_table(&changes),
         erasures: history_table(&erasures),
         previously_live: previously_live(&subject, &promotions),
@@ -145,7 +146,7 @@ pub(super) async fn revise(visit: &Visit, subject: &Subject, options: ReviseOpti
 }
 
 /// A column for each version.
-fn comparison(versions: &[&Version]) -> Table {
+fn comparison(versions: &[&Version], shadow: Option<i64>) -> Table {
     let titles: Vec<String> = versions.iter().map(|version| format!("{}@{}", version.name, version.version)).collect();
     let header: Vec<&str> = [""].into_iter().chain(titles.iter().map(String::as_str)).collect();
     let mut table = Table::new(&header, &[]);
@@ -157,7 +158,7 @@ fn comparison(versions: &[&Version]) -> Table {
     };
     add_row("Status", &|version| Cell {
         link: Some(format!("models/{}@{}", version.name, version.version)),
-        ..status(version)
+        ..status(version, shadow)
     });
     add_row("Kind", &|version| facts::kind(&version.model).into());
     add_row("Created (UTC)", &|version| time(&version.created_at).into());
@@ -178,11 +179,13 @@ fn comparison(versions: &[&Version]) -> Table {
     table
 }
 
-fn status(version: &Version) -> Cell {
+fn status(version: &Version, shadow: Option<i64>) -> Cell {
     if version.aliases.iter().any(|alias| alias == LIVE) {
         Cell::badge(version.aliases.join(", "), Tone::Good)
     } else if verdict::held_back(&version.model).is_some() {
         Cell::badge("held back", Tone::Bad)
+    } else if shadow == Some(version.version) {
+        Cell::badge("shadow", Tone::Plain)
     } else if version.aliases.is_empty() {
         Cell::badge("not live", Tone::Plain)
     } else {

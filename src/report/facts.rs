@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::figures::{api_name, count, exact_percent, figure, in_words, percent, time};
 use super::table::Table;
-use crate::model::{Calibration, DropReason, Fit, Group, Metrics, Model, Terms, Version, WeightKind};
+use crate::model::{Calibration, DropReason, Fit, Group, Metrics, Model, Terms, TimeOptions, Version, WeightKind};
 
 pub struct Fact {
     pub name: String,
@@ -131,6 +131,7 @@ pub fn options(model: &Model) -> Vec<Fact> {
             | "weight_kind" => continue,
             "scorecard" | "curves" if words.is_empty() => continue,
             "validation" => fact("Validation", validation(value)),
+            "time" => fact("Time to default", model.origin.time().as_ref().map_or(words, watching)),
             "l2" if words == "cv" => fact("Ridge", "Its strength was chosen by cross-validation."),
             "l2" => fact("Ridge strength", words),
             "l1" => fact("Lasso strength", words),
@@ -151,6 +152,18 @@ pub fn options(model: &Model) -> Vec<Fact> {
         });
     }
     facts
+}
+
+fn watching(time: &TimeOptions) -> String {
+    let mut text = match time.start.as_ref().zip(time.as_of.as_ref()) {
+        Some((start, as_of)) => format!("Each loan was watched from the day in {start} until {as_of}."),
+        None => format!("Each loan was watched for the months in {}.", time.observed.as_deref().unwrap_or_default()),
+    };
+    if let Some(column) = &time.defaulted_at {
+        text += &format!(" The column {column} says when it defaulted.");
+    }
+    let horizons: Vec<_> = time.horizons().iter().map(u32::to_string).collect();
+    format!("{text} Horizons, in months: {}.", horizons.join(", "))
 }
 
 fn validation(option: &Value) -> String {

@@ -2,6 +2,7 @@
 
 use super::figures::{count, fixed, maybe_percent};
 use super::performance::{Sample, auc_interval, fairest_sample};
+use crate::base::counted;
 use crate::model::{Evaluation, Model};
 
 pub struct Tile {
@@ -22,10 +23,14 @@ pub fn of_model(model: &Model) -> Vec<Tile> {
     let (first, rows) = model.measurements.training().map_or((metrics, "rows"), |training| (training, "training rows"));
     let training_rows = format!("{} {rows}", count(first.rows as f64));
     let left_out = format!("{} left out", count(model.origin.dropped.len() as f64));
+    let rate_name = match &model.predictor.timing {
+        Some(timing) => format!("Default in {}", counted(timing.horizons[0].into(), "month")),
+        None => "Default rate".into(),
+    };
     vec![
         Tile::new(format!("{name} AUC"), format!("{:.3}", metrics.auc), auc_interval(metrics)),
         Tile::new(format!("{name} Gini"), format!("{:.3}", metrics.gini), format!("KS {:.3}", metrics.ks)),
-        Tile::new("Default rate", maybe_percent(first.default_rate()), training_rows),
+        Tile::new(rate_name, maybe_percent(first.default_rate()), training_rows),
         Tile::new("Features", count(model.predictor.features.len() as f64), left_out),
     ]
 }

@@ -260,6 +260,17 @@ def test_the_api_page_works_offline_and_scores_with_your_own_model(tmp_path, pag
         assert all(url.startswith((server.url, "data:")) for url in page.requests)
 
 
+def test_the_api_pages_examples_upload_fit_and_score_a_file(tmp_path, page):
+    with Logitd(tmp_path, "--demo") as server:
+        page.goto(f"{server.url}/docs/")
+        for summary, status in ("Upload a dataset", "201"), ("Start a fit", "202"), ("Score a file", "200"):
+            route = page.locator(".opblock", has=page.get_by_text(summary, exact=True))
+            for text in summary, "Try it out", "Execute":
+                route.get_by_text(text, exact=True).click()
+            expect(route.locator(".live-responses-table tbody .response-col_status")).to_have_text(status)
+        assert len(server.all("/v1/models/api-example/versions")) == len(server.all("/v1/models/demo/versions")) == 1
+
+
 def open_fit_form(page, server, name, dataset="demo"):
     page.goto(f"{server.url}/datasets/{dataset}")
     page.get_by_label("Which column").select_option(label="default")
@@ -323,6 +334,15 @@ def test_a_held_back_fit_says_so_offers_its_form_again_and_can_be_deleted(api, p
         page.get_by_label("Type junk").fill(typed)
         press(page, "Delete the whole model")
         assert api.call("GET", "/v1/models/junk").status_code == status
+
+
+def test_the_form_of_a_leaking_fit_comes_back_with_its_columns_in_sight(api, page):
+    book = pd.read_csv(LOANS)
+    options = {"dataset": api.upload(book.assign(written_off=book.default)), "target": "default"}
+    job = api.json("POST", "/v1/models/leaking/fit?wait=60", json=options)
+    page.goto(f"{api.url}/jobs/{job['id']}")
+    follow(page, "Change the form and fit again")
+    expect(page.get_by_label("written_off", exact=True)).to_be_visible()
 
 
 def test_a_fit_to_noise_shows_its_verdict_first_and_rows_can_be_grouped_and_weighted(api, page):
