@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::bind;
+use super::bins::BinSums;
 use super::survey::{SegmentSums, Survey};
 use super::training::TrainingSums;
 use crate::base::{Control, Result, fail, quoted};
@@ -14,7 +15,7 @@ use crate::cell::{Cell, Policy, spells_missing};
 use crate::features::Rows;
 use crate::scoring::tile::RowState;
 use crate::scoring::value::Value;
-use crate::scoring::{Audience, Input, Scorer, Tile};
+use crate::scoring::{Audience, Input, Scorer, Term, Tile};
 use crate::table::packed::each_code;
 use crate::table::{Column, Level, StoredDate, Table};
 
@@ -34,6 +35,7 @@ pub struct Scored {
     pub training: TrainingSums,
     pub survey: Survey,
     pub segments: SegmentSums,
+    pub bins: BinSums,
 }
 
 impl Scored {
@@ -47,11 +49,12 @@ impl Scored {
         self.training.add(&other.training);
         self.survey.add(&other.survey);
         self.segments.add(&other.segments);
+        self.bins.add(&other.bins);
     }
 }
 
 /// What a pass gathers beside the scores.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Gather<'a> {
     Nothing,
     Counts,
@@ -60,6 +63,8 @@ pub enum Gather<'a> {
     Survey,
     /// The contributions in each segment. It has each row's, by block.
     Segments(&'a [Vec<u8>]),
+    /// The outcomes in each bin of a scorecard. It has the model's [`bin_finders`](crate::scoring::bin_finders).
+    Bins(&'a [Term]),
 }
 
 impl Gather<'_> {
@@ -90,7 +95,7 @@ pub fn score_blocks(
             Err(_) => {}
         }
     }
-    let tiles_per_measure = (gather == Gather::Training).then(|| TrainingSums::tiles_per_measure(rows));
+    let tiles_per_measure = matches!(gather, Gather::Training).then(|| TrainingSums::tiles_per_measure(rows));
     let source = Source { scorer, table, rows, columns, gather, tiles_per_measure, control };
     let blocks: Vec<_> = blocks.collect();
     let groups: Vec<_> = blocks.par_chunks(blocks.len().div_ceil(GROUPS)).map(|group| source.score(group)).collect();
@@ -124,7 +129,8 @@ impl Source<'_> {
         if self.gather.counts() {
             scored.counts.resize(self.scorer.count_slots(), 0.0);
         }
-        if self.gather == Gather::Training {
+        let is_training = matches!(self.gather, Gather::Training);
+        if is_training {
             scored.training = TrainingSums::new(self.scorer);
         }
         let mut block_weights = Vec::new();
@@ -153,13 +159,16 @@ impl Source<'_> {
                 if self.gather.counts() {
                     tile.count_bands(weights, &mut scored.counts);
                 }
-                if self.gather == Gather::Training {
+                if is_training {
                     scored.training.add_tile(tile, &self.rows.outcomes[block][rows.clone()], weights);
                 }
                 if let Gather::Segments(members) = self.gather {
                     scored.segments.add_tile(tile, &members[block][rows.clone()], weights);
                 }
-                if self.gather == Gather::Survey {
+                if let Gather::Bins(finders) = self.gather {
+                    scored.bins.add_tile(tile, finders, &self.rows.outcomes[block][rows.clone()], weights);
+                }
+                if matches!(self.gather, Gather::Survey) {
                     scored.survey.add_tile(tile, self.rows, block, first, weights);
                 }
                 log_odds.extend_from_slice(tile.log_odds());
