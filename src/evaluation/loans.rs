@@ -218,7 +218,7 @@ impl Loans {
     /// Under a model with `time`, the rows as they count at the horizon where its effects were fitted.
     pub fn at_last_horizon(&self) -> Option<Rows> {
         let Timed { so_far, watches, timing, .. } = self.timed.as_ref()?;
-        Some(watches.at(so_far, timing.last_horizon(), timing).counted)
+        Some(watches.at(so_far, timing.last_horizon(), timing).counted())
     }
 
     /// The rows that ranking is measured on, where they are not the labelled ones.
