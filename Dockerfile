@@ -5,16 +5,16 @@ FROM ${RUST_IMAGE} AS dependencies
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
 RUN mkdir src benches && echo 'fn main() {}' | tee src/main.rs benches/kernels.rs benches/bare_axum.rs \
-    && cargo build --release --locked && rm -r src
+    && cargo build --profile image --locked && rm -r src
 
 FROM dependencies AS build
 COPY examples/loans.csv examples/
 COPY src src
 # The image is the binary, the libraries that it links, and the certificates for PostgreSQL and S3.
 # Packed relocations save 2.6 MB, on disk and in memory. They need the glibc 2.36 that is copied in with them.
-RUN touch src/*.rs && cargo rustc --release --locked --bin logitd -- -C link-arg=-Wl,-z,pack-relative-relocs \
-    && mkdir -p /image/bin /image/data /image/storage && strip -o /image/bin/logitd target/release/logitd \
-    && ldd target/release/logitd | grep -o '/[^ ]*' | xargs cp --dereference --parents -t /image /etc/ssl/certs/ca-certificates.crt \
+RUN touch src/*.rs && cargo rustc --profile image --locked --bin logitd -- -C link-arg=-Wl,-z,pack-relative-relocs \
+    && mkdir -p /image/bin /image/data /image/storage && cp target/image/logitd /image/bin \
+    && ldd target/image/logitd | grep -o '/[^ ]*' | xargs cp --dereference --parents -t /image /etc/ssl/certs/ca-certificates.crt \
     && chown 10001:10001 /image/data /image/storage
 
 FROM scratch

@@ -140,11 +140,17 @@ pub fn scatter<C: Copy + Into<usize>>(codes: &[C], values: &[f64], sums: &mut [[
     }
 }
 
+/// A plain `if` would become a masked store, which takes many times as long on AMD's processors.
+#[inline(always)]
+pub fn replace_if<T: Copy>(condition: bool, place: &mut T, with: T) {
+    *place = std::hint::select_unpredictable(condition, with, *place);
+}
+
 /// Writes `with` wherever a value lies from `low` to `high`.
 #[inline(always)]
 pub fn mark<T: Copy>(values: &[f64], low: f64, high: f64, with: T, out: &mut [T]) {
     for (out, value) in out.iter_mut().zip(values) {
-        *out = if (*value >= low) & (*value <= high) { with } else { *out };
+        replace_if((*value >= low) & (*value <= high), out, with);
     }
 }
 

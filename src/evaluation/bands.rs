@@ -14,37 +14,36 @@ pub struct WeightedValue {
 
 /// Where each decile after the first starts. NaN is left out.
 pub fn decile_edges(sample: impl Iterator<Item = WeightedValue>) -> Vec<f64> {
-    struct Keyed {
-        key: i64,
-        weight: f64,
+    let mut keys = Vec::with_capacity(sample.size_hint().0);
+    let mut weights = Vec::with_capacity(keys.capacity());
+    for each in sample.filter(|each| each.value.is_finite()) {
+        keys.push(sortable(each.value));
+        weights.push(each.weight);
     }
-    let present = sample.filter(|each| each.value.is_finite());
-    let mut sample: Vec<_> = present.map(|each| Keyed { key: sortable(each.value), weight: each.weight }).collect();
-    if sample.iter().all(|each| each.weight == sample[0].weight) {
+    if weights.iter().all(|weight| *weight == weights[0]) {
         // Bare keys sort twice as fast.
-        let mut keys: Vec<_> = sample.iter().map(|each| each.key).collect();
         keys.sort_unstable();
-        for (each, key) in sample.iter_mut().zip(keys) {
-            each.key = key;
-        }
     } else {
-        sample.sort_unstable_by_key(|each| each.key);
+        let mut pairs: Vec<_> = keys.into_iter().zip(weights).collect();
+        pairs.sort_unstable_by_key(|(key, _)| *key);
+        (keys, weights) = pairs.into_iter().unzip();
     }
-    let weigh = |run: &[Keyed]| run.iter().map(|each| each.weight).sum::<f64>();
-    let deciles_per_weight = 10.0 / weigh(&sample);
+    let deciles_per_weight = 10.0 / weights.iter().sum::<f64>();
 
     let mut edges = Vec::new();
     let mut weight_before = 0.0;
     let mut previous_decile = None;
-    for run in sample.chunk_by(|a, b| a.key == b.key) {
+    let mut weights = weights.iter();
+    for run in keys.chunk_by(|a, b| a == b) {
+        let weight: f64 = weights.by_ref().take(run.len()).sum();
         // Placing a value by its middle gives a common one its own band, so that a rare flag can still be seen to drift.
-        let middle = weight_before + weigh(run) / 2.0;
-        let decile = ((middle * deciles_per_weight) as usize).min(Bands::MOST_EDGES);
+        let middle = weight_before + weight / 2.0;
+        let decile = ((middle * deciles_per_weight) as u32).min(Bands::MOST_EDGES as u32);
         if previous_decile.is_some_and(|previous| previous != decile) {
-            edges.push(unsortable(run[0].key));
+            edges.push(unsortable(run[0]));
         }
         previous_decile = Some(decile);
-        weight_before += weigh(run);
+        weight_before += weight;
     }
     edges
 }

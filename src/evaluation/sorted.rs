@@ -33,9 +33,10 @@ impl Errors {
 /// The scores of one class, as they arrive.
 pub struct UnsortedScores {
     class: u8,
-    /// One of these is used: the keys, or for weighted rows the keys with the bits of their weights.
+    /// One of these is used: the keys, or for weighted rows each key above the bits of its weight.
+    /// One number sorts much faster than a pair.
     keys: Members<i64>,
-    weighted: Members<(i64, u64)>,
+    weighted: Members<i128>,
 }
 
 impl UnsortedScores {
@@ -53,7 +54,9 @@ impl UnsortedScores {
             match rows.weights(block) {
                 None => self.keys.add(keys, outcomes, self.class),
                 Some(weights) => {
-                    self.weighted.add(keys.zip(weights.iter().map(|weight| weight.to_bits())), outcomes, self.class)
+                    let joined =
+                        |(key, weight): (i64, &f64)| i128::from(key) << u64::BITS | i128::from(weight.to_bits());
+                    self.weighted.add(keys.zip(weights).map(joined), outcomes, self.class)
                 }
             }
         }
@@ -67,11 +70,14 @@ impl UnsortedScores {
         let mut running = Vec::with_capacity(pairs.len() + 1);
         let mut sum = 0.0;
         running.push(sum);
-        for (_, weight) in &pairs {
-            sum += f64::from_bits(*weight);
+        for pair in &pairs {
+            sum += f64::from_bits(*pair as u64);
             running.push(sum);
         }
-        SortedScores { keys: pairs.into_iter().map(|(key, _)| key).collect(), running: Some(running) }
+        SortedScores {
+            keys: pairs.into_iter().map(|pair| (pair >> u64::BITS) as i64).collect(),
+            running: Some(running),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod by_class;
 pub mod curves;
 mod dependence;
 pub mod design;
+mod draw;
 mod encoding;
 mod groups;
 mod placeholders;
@@ -16,6 +17,7 @@ pub mod time;
 mod variable;
 
 pub use by_class::{ByClass, Totals};
+pub use draw::Draw;
 pub use encoding::{Encoding, Learnt, Measured, NumberEncoding, Request};
 pub use groups::{Groups, Key, find_keys, key_values};
 pub use placeholders::PlaceholderSearch;

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::{ByClass, Groups, Totals};
+use super::{ByClass, Draw, Groups, Totals};
 use crate::base::simd::{self, vectorised};
 use crate::base::{Random, Result, fail, quoted};
 use crate::model::WeightKind;
@@ -200,7 +200,7 @@ impl Rows {
             Some(weights) => out.extend(weights),
         }
         vectorised!(for (weight, outcome) in out.iter_mut().zip(outcomes) {
-            *weight = if *outcome == SKIP { 0.0 } else { *weight };
+            simd::replace_if(*outcome == SKIP, weight, 0.0);
         });
     }
 
@@ -272,21 +272,22 @@ impl Rows {
 
     /// Up to `size` rows as (block, row), spread over the whole table.
     pub fn spread(&self, size: usize) -> Vec<(usize, usize)> {
-        // One row is taken at random from each stretch. A fixed step could line up with a pattern in the file.
-        let stretch = (self.count() as usize).div_ceil(size).max(1);
         let mut random = Random::new(0);
+        let mut draw = Draw::new((self.count() as usize).div_ceil(size).max(1) as f64, random.unit());
         let mut picked = Vec::new();
-        let mut next = random.below(stretch);
-        let mut rows_before = 0;
         for (block, outcomes) in self.outcomes.iter().enumerate() {
             let used = outcomes.contains(&SKIP).then(|| self.taking_part(block));
             let count = used.as_ref().map_or(outcomes.len(), Vec::len);
-            while next < rows_before + count {
-                let position = next - rows_before;
-                picked.push((block, used.as_ref().map_or(position, |used| used[position])));
-                next = picked.len() * stretch + random.below(stretch);
+            let mut position = 0;
+            while position < count {
+                let passed = (draw.room() as usize).min(count - position);
+                draw.pass(passed as f64);
+                position += passed;
+                if position < count && draw.offer(1.0, &mut random).is_some() {
+                    picked.push((block, used.as_ref().map_or(position, |used| used[position])));
+                    position += 1;
+                }
             }
-            rows_before += count;
         }
         picked
     }

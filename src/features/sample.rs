@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{BAD, ByClass, GOOD, Rows, SKIP, Totals, Variable};
+use super::{BAD, ByClass, Draw, GOOD, Rows, SKIP, Totals, Variable};
 use crate::base::{Random, sortable, unsortable};
 use crate::table::BLOCK_ROWS;
 
@@ -49,8 +49,8 @@ impl Sample {
 
     pub fn of_size(rows: &Rows, sizes: ByClass<usize>) -> Self {
         let mut draws = ByClass {
-            goods: Draw::new(rows.counts.goods, rows.totals.goods, sizes.goods),
-            bads: Draw::new(rows.counts.bads, rows.totals.bads, sizes.bads),
+            goods: draw_of_class(rows.counts.goods, rows.totals.goods, sizes.goods),
+            bads: draw_of_class(rows.counts.bads, rows.totals.bads, sizes.bads),
         };
         let mut sample = Self::default();
         let mut random = Random::new(0);
@@ -105,37 +105,9 @@ impl Sample {
     }
 }
 
-/// Cuts one class's weight into equal stretches, and takes the row at a random point of each.
-struct Draw {
-    /// 0 takes every row.
-    stretch: f64,
-    /// The weight that is left before the next point.
-    until_next: f64,
-    /// How far into its stretch that point is.
-    offset: f64,
-}
-
-impl Draw {
-    fn new(count: u64, total: f64, size: usize) -> Self {
-        let stretch = if count as usize <= size { 0.0 } else { total / size as f64 };
-        Self { stretch, until_next: stretch / 2.0, offset: stretch / 2.0 }
-    }
-
-    /// The weight that the next row stands for, if it is taken. A heavy row may pass several points.
-    fn offer(&mut self, weight: f64, random: &mut Random) -> Option<f64> {
-        if self.stretch == 0.0 {
-            return Some(weight);
-        }
-        self.until_next -= weight;
-        let mut stands_for = 0.0;
-        while self.until_next < 0.0 {
-            let offset = random.unit() * self.stretch;
-            self.until_next += self.stretch - self.offset + offset;
-            self.offset = offset;
-            stands_for += self.stretch;
-        }
-        (stands_for > 0.0).then_some(stands_for)
-    }
+/// For `size` of a class's `count` rows, which weigh `total`.
+fn draw_of_class(count: u64, total: f64, size: usize) -> Draw {
+    Draw::new(if count as usize <= size { 0.0 } else { total / size as f64 }, 0.5)
 }
 
 impl ByClass<Draw> {
@@ -144,10 +116,10 @@ impl ByClass<Draw> {
         let count = |class: u8| f64::from(outcomes.iter().map(|outcome| u8::from(*outcome == class)).sum::<u8>());
         let goods = count(GOOD);
         let bads = count(BAD);
-        let takes_none = goods <= self.goods.until_next && bads <= self.bads.until_next;
+        let takes_none = goods <= self.goods.room() && bads <= self.bads.room();
         if takes_none {
-            self.goods.until_next -= goods;
-            self.bads.until_next -= bads;
+            self.goods.pass(goods);
+            self.bads.pass(bads);
         }
         takes_none
     }

@@ -10,7 +10,7 @@ use super::reasons::{self, Ranking};
 use super::record::UnusedCells;
 use super::value::{Flag, Value};
 use super::{Ask, Explain, PairTerm, Scorer, Term};
-use crate::base::simd::vectorised;
+use crate::base::simd::{replace_if, vectorised};
 use crate::cell::number::Units;
 use crate::cell::{Cell, Policy};
 use crate::expr::Scratch;
@@ -299,7 +299,7 @@ impl<'a> Tile<'a> {
         term.apply(&self.numbers[span.start..][..rows], column);
         if self.has_flags[value] {
             for (contribution, flag) in column.iter_mut().zip(&self.flags[span]) {
-                *contribution = if flag.is_usable() { *contribution } else { unusable };
+                replace_if(!flag.is_usable(), contribution, unusable);
             }
         }
     }

@@ -165,7 +165,7 @@ impl Service {
         let live = self.answers_of(&waiting.request.served, waiting)?;
         let own = match self.answers_of(shadow, waiting) {
             Ok(own) => own,
-            // A column or a tensor is missing, or is one too many.
+            // A column or a tensor is missing.
             Err(error) if !error.errors.is_empty() => {
                 counts.records += waiting.rows;
                 counts.refused += waiting.rows;

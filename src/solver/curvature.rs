@@ -5,6 +5,7 @@ use super::matrix::{Cholesky, Symmetric, dot};
 use super::null_space::NullSpace;
 use super::objective::Objective;
 use super::sandwich::Sandwich;
+use super::timing::Allowance;
 use crate::base::Result;
 use crate::features::design::Design;
 
@@ -84,8 +85,8 @@ pub struct Covariance {
     /// What the Hessian was found to need.
     pub(super) precision: Precision,
     pub(super) sandwich: Option<Sandwich>,
-    /// By term: what its variance is multiplied by, since other parameters were estimated too. May be empty.
-    pub(super) inflation: Vec<f64>,
+    /// For a fit with `time`.
+    pub(super) allowance: Option<Allowance>,
 }
 
 impl Covariance {
@@ -103,7 +104,7 @@ impl Covariance {
             Some(sandwich) => sandwich.variances.clone(),
             None => self.factor.inverse().diagonal().into_iter().map(|entry| entry / self.total_weight).collect(),
         };
-        for (variance, factor) in variances.iter_mut().zip(&self.inflation) {
+        for (variance, factor) in variances.iter_mut().zip(self.allowance.iter().flat_map(Allowance::by_term)) {
             *variance *= factor;
         }
         let std_error =
@@ -111,14 +112,15 @@ impl Covariance {
         variances.into_iter().enumerate().map(std_error).collect()
     }
 
-    /// Of the combination `weights` of θ.
+    /// Of the log-odds of a record whose terms are `weights`.
     pub fn std_error(&self, weights: &[f64]) -> Option<f64> {
         let solved = self.factor.solve(weights);
         let variance = match &self.sandwich {
             Some(sandwich) => sandwich.variance_along(&solved),
             None => dot(weights, &solved) / self.total_weight,
         };
-        (self.is_sound() && self.null.determines(weights)).then(|| variance.sqrt())
+        let factor = self.allowance.as_ref().map_or(1.0, |allowance| allowance.of_log_odds(weights));
+        (self.is_sound() && self.null.determines(weights)).then(|| (factor * variance).sqrt())
     }
 
     /// The mean ratio of the sandwich to the inverse Hessian, where there is one.

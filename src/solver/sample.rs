@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::kernels::group_of_blocks;
 use crate::base::Random;
 use crate::features::design::{Block, Dense, Design, Factor};
-use crate::features::{ByClass, Rows, SKIP};
+use crate::features::{ByClass, Draw, Rows};
 use crate::table::packed::{Codes, each_code};
 
 /// Rows of each class that every level should have in the sample, or all that it has.
@@ -97,13 +97,26 @@ impl DrawnRows {
     fn draw_from(&mut self, design: &Design, block: usize, rates: &[f32]) {
         let rows = design.rows;
         let outcomes = &rows.outcomes[block];
-        let chance = |row: usize| f64::from(rates[row]) * rows.weight(block, row);
         let mut random = Random::new(block as u64);
-        let drawn: Vec<_> =
-            (0..outcomes.len()).filter(|row| (random.unit() < chance(*row)) & (outcomes[*row] != SKIP)).collect();
+        let mut draw = Draw::new(1.0, random.unit());
+        let mut weights = Vec::new();
+        rows.effective_weights(block, &mut weights);
+        let mut drawn = Vec::new();
+        for (row, (weight, rate)) in weights.into_iter().zip(rates).enumerate().filter(|(_, (weight, _))| *weight > 0.0)
+        {
+            let chance = f64::from(*rate) * weight;
+            let stands_for = if chance >= 1.0 {
+                Some(weight)
+            } else {
+                draw.offer(chance, &mut random).map(|times| times * weight / chance)
+            };
+            if let Some(stands_for) = stands_for {
+                drawn.push(row);
+                self.weights.push(stands_for);
+            }
+        }
 
         self.outcomes.extend(drawn.iter().map(|row| outcomes[*row]));
-        self.weights.extend(drawn.iter().map(|row| rows.weight(block, *row) / chance(*row).min(1.0)));
         for (term, out) in design.blocks[block].dense.iter().zip(&mut self.dense) {
             term.gather(outcomes.len(), drawn.iter().copied(), out);
         }

@@ -5,9 +5,9 @@ use std::io::Write;
 use super::kernels::{self, GradientSums, LossAndGradient, Precision, Predictor};
 use super::{Outcome, Settings, Solver, solve};
 use crate::base::Control;
-use crate::features::design::Design;
-use crate::features::{BAD, Classes, Learnt, Request, SKIP, Variable};
-use crate::table::{Allowance, ReadOptions, Table, ingest};
+use crate::features::design::{Dense, Design};
+use crate::features::{BAD, Classes, Learnt, Request, Role, Rows, SKIP, TermKey, Variable};
+use crate::table::{Allowance, BLOCK_ROWS, ReadOptions, Table, ingest};
 
 /// A row of the design matrix, written out.
 struct DenseRow {
@@ -167,4 +167,29 @@ fn every_solver_zeroes_the_gradient_of_a_sampled_table_whatever_the_threads() {
             assert!(naive(dense, &alone).gradient.iter().all(|slope| slope.abs() < 1e-8), "{solver:?}");
         }
     });
+}
+
+#[test]
+fn standard_errors_keep_four_digits_whichever_precision_the_table_allows() {
+    const ROWS: usize = 120_000;
+    let mut random = fastrand::Rng::with_seed(7);
+    let outcomes: Vec<_> = (0..ROWS).map(|_| u8::from(random.f64() < 0.2)).collect();
+    let rows = Rows::new(outcomes.chunks(BLOCK_ROWS).map(Vec::from).collect(), None);
+    for (own_part, precision) in [(1.0, Precision::Single), (1e-3, Precision::Double)] {
+        let mut columns: Vec<Vec<_>> = (0..20).map(|_| (0..ROWS).map(|_| random.f64() - 0.5).collect()).collect();
+        columns[1] = columns[0].iter().zip(&columns[1]).map(|(first, own)| first + own_part * own).collect();
+        let mut design = Design::intercept(&rows);
+        for (variable, column) in columns.iter().enumerate() {
+            let blocks: Vec<_> = column.chunks(BLOCK_ROWS).collect();
+            design.push_dense(TermKey { variable, role: Role::Value }, 0.0, 0.1, |block| Dense::plain(blocks[block]));
+        }
+        let control = Control::default();
+        let Ok(Outcome::Solved(solution)) = solve(&design, &Settings::default(), &control) else { panic!() };
+        let covariance = solution.covariance.unwrap();
+        assert_eq!(covariance.precision, precision);
+        let exact = kernels::hessian(&design, &solution.theta, Precision::Double, &control).unwrap().factor(0.0);
+        for (found, entry) in covariance.std_errors().into_iter().zip(exact.inverse().diagonal()) {
+            assert!((found.unwrap() / (entry / ROWS as f64).sqrt() - 1.0).abs() < 1e-4);
+        }
+    }
 }

@@ -29,7 +29,7 @@ impl Moments {
     pub fn weighted(values: &mut [f64], weights: &[f64]) -> Self {
         vectorised!({
             for (value, weight) in values.iter_mut().zip(weights) {
-                *value = if *weight == 0.0 { f64::NAN } else { *value };
+                simd::replace_if(*weight == 0.0, value, f64::NAN);
             }
             Self::with(values, weights, |weight| weight)
         })

@@ -49,28 +49,27 @@ pub fn fit(
 ) -> Result<(Fitted, TimeFit)> {
     let rows = &loans.labelled;
     let horizons = options.horizons();
-    let ends = [horizons[0], horizons[horizons.len() - 1]];
     let unscored = cohorts(&watches, rows, None);
     let knots = knots(&unscored, rows, horizons, watches.has_months)?;
     let timing_of = |by_month: &[f64]| {
-        let at_first = by_month[(ends[0] - knots[0]) as usize];
+        let at_first = by_month[(horizons[0] - knots[0]) as usize];
         let shifts = by_month.iter().map(|intercept| intercept - at_first).collect();
         (Timing { horizons: horizons.into(), first_month: knots[0], shifts }, at_first)
     };
     let at_last_horizon = |timing: &Timing| {
-        let counted = watches.at(rows, ends[1], timing).counted();
+        let counted = watches.at(rows, timing.last_horizon(), timing).counted();
         if !counted.counts.has_both() {
             fail!(InvalidTarget, "time: every loan that was watched long enough defaulted; check the target");
         }
         Ok(loans.with_rows(counted))
     };
     let intercepts_under =
-        |scores: &Scores| intercepts(&cohorts(&watches, rows, Some(scores)), &knots, ends, estimator.control);
+        |scores: &Scores| intercepts(&cohorts(&watches, rows, Some(scores)), &knots, estimator.control);
 
-    let (mut earlier, _) = timing_of(&intercepts(&unscored, &knots, ends, estimator.control)?.by_month);
+    let (mut earlier, _) = timing_of(&intercepts(&unscored, &knots, estimator.control)?);
     // On a large table this saves a whole round.
     if let Some(scores) = estimator.rough_scores(rows, &at_last_horizon(&earlier)?.labelled, memory)? {
-        (earlier, _) = timing_of(&intercepts_under(&scores)?.by_month);
+        (earlier, _) = timing_of(&intercepts_under(&scores)?);
     }
 
     for _ in 0..MOST_ROUNDS {
@@ -78,8 +77,7 @@ pub fn fit(
         let at_last = at_last_horizon(&earlier)?;
         let ages = Ages { so_far: rows, watches: &watches, timing: &earlier, knots: &knots };
         let (mut fitted, mut scored) = fit_and_review(estimator, &at_last, Some(&ages), derivation, memory)?;
-        let found = intercepts_under(&scored.log_odds)?;
-        let (timing, mut shift) = timing_of(&found.by_month);
+        let (timing, mut shift) = timing_of(&intercepts_under(&scored.log_odds)?);
 
         let features = fitted.model.predictor.features.len() as f64;
         let std_error = (features / Evidence::new(&at_last.labelled).information()).sqrt();
@@ -94,7 +92,7 @@ pub fn fit(
 
         let model = &mut fitted.model;
         shift = model.predictor.terms.whole_shift(shift);
-        move_to_first_horizon(model, shift, found.variance_of_rise * rows.evidence_weight(), rows.null_distribution());
+        move_to_first_horizon(model, shift, rows.null_distribution());
         model.predictor.timing = Some(timing);
         for log_odds in scored.log_odds.iter_mut().flatten() {
             *log_odds += shift;
@@ -111,12 +109,12 @@ pub fn fit(
     )
 }
 
-/// `variance` is that of the shift.
-fn move_to_first_horizon(model: &mut Model, shift: f64, variance: f64, test: NullDistribution) {
+/// The intercept's standard error is that of the first horizon already.
+fn move_to_first_horizon(model: &mut Model, shift: f64, test: NullDistribution) {
     let before = model.predictor.intercept.clone();
     shift_intercept(model, shift);
-    let std_error = before.std_error.map(|error| (error * error + variance).sqrt());
-    model.predictor.intercept = Estimate::new(before.estimate + shift, std_error, before.p_value.and(Some(test)));
+    model.predictor.intercept =
+        Estimate::new(before.estimate + shift, before.std_error, before.p_value.and(Some(test)));
     let features = model.measurements.baseline.iter_mut().flat_map(|baseline| &mut baseline.features);
     for rate in features.flat_map(|bands| &mut bands.default_rates).flatten() {
         *rate = sigmoid(logit(*rate) + shift);

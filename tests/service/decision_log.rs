@@ -297,3 +297,19 @@ fn a_read_key_learns_nothing_of_one_customer() {
     server.call("DELETE", &path, "").json(204);
     server.call("DELETE", &path, "").problem(404, "not_found", "no evaluation");
 }
+
+#[test]
+fn logged_outcomes_that_validate_a_fit_are_never_taken_for_a_sample() {
+    let server = Server::start(&[]);
+    let options = json!({"population_rate": 0.01});
+    server.fit(counts(&[("0", 60, 40), ("1", 40, 60)]), options.clone());
+    start_log(&server);
+    server.post(PREDICT, (0..40).map(|id| json!({"id": id, "x": id % 2})).collect()).json(200);
+    // Half of them default, as in the training sample.
+    let table: String = (0..40).map(|id| format!("{id},{}\n", id / 2 % 2)).collect();
+    let dataset = outcomes(&server, "", format!("id,default\n{table}")).json(201);
+    let validation = json!({"validation": {"dataset": dataset["id"]}});
+    let model = server.fit(counts(&[("0", 60, 40), ("1", 40, 60)]), with(options, validation));
+    assert_eq!(model["metrics"]["sampled"], false);
+    assert_eq!(model["metrics"]["validation"]["calibration"][0]["observed"], 0.5);
+}

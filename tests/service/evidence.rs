@@ -77,3 +77,15 @@ fn a_scorecard_keeps_a_flag_with_no_defaults_on_one_side_and_so_finds_a_copy_of_
     assert_eq!(check(&model, "leak"), "fail");
     assert_eq!(model["warnings"][0]["features"], json!(["copy"]));
 }
+
+#[test]
+fn few_groups_widen_an_interval_as_students_t_does() {
+    let server = Server::start(&[]);
+    let rows = (0..1100).map(|row| format!("b{},{},{}\n", row / 100, row % 2, u8::from(row / 2 % 7 <= row % 2 * 2)));
+    let table = format!("branch,x,default\n{}", rows.collect::<String>());
+    let model = server.fit(table, json!({"group": "branch", "features": ["x"]}));
+    let term = &model["coefficients"][0];
+    let half_width = number(&term["interval"][1]) - number(&term["estimate"]);
+    // The tables' 97.5th percentile at 10 degrees of freedom.
+    assert_near(&[half_width / std_error(&model)], &[2.228_139], 1e-5);
+}

@@ -178,3 +178,12 @@ fn the_servers_history_has_what_was_read_and_never_a_key() {
     assert!(!format!("{first}{rest}").contains("SECRET"));
     assert_eq!(items(&server.get("/v1/models/m/history")["items"]).len(), 4);
 }
+
+#[test]
+fn a_version_with_fewer_inputs_answers_the_tensors_of_the_last() {
+    let server = Server::start(&[]);
+    server.fit(two_by_two(), json!({}));
+    let tensor = |name: &str| json!({"name": name, "shape": [1], "datatype": "FP64", "data": [1]});
+    let answer = server.post("/v2/models/m/infer", json!({"inputs": [tensor("dropped"), tensor("x")]})).json(200);
+    assert_eq!([number(&answer["outputs"][0]["data"][0])], server.at(json!([1]))[..]);
+}

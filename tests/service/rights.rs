@@ -196,3 +196,20 @@ fn a_changed_key_file_takes_effect_by_itself() {
     server.key = Some(key("new", false));
     server.get("/v1/models");
 }
+
+#[test]
+fn only_an_admin_sees_the_drift_bands_of_a_few_records() {
+    let mut server = shared_server();
+    server.key = Some(key("admin", false));
+    server.fit(two_by_two(), json!({}));
+    for (records, is_shown) in [(9, false), (1, true)] {
+        server.at(json!(vec![1; records]));
+        assert!(!items(&server.get("/v1/models/m/drift")["features"][0]["bands"]).is_empty());
+        server.key = Some(key("read", false));
+        let drift = server.get("/v1/models/m/drift");
+        for part in [&drift["score"], &drift["features"][0]] {
+            assert_eq!(!items(&part["bands"]).is_empty(), is_shown, "{drift}");
+        }
+        server.key = Some(key("admin", false));
+    }
+}

@@ -64,13 +64,16 @@ def test_it_agrees_with_the_full_likelihood(api):
 @pytest.mark.parametrize("has_months", [True, False])
 def test_intervals_hold_where_the_vintages_drift(api, has_months):
     time = TIME if has_months else TIME | {"defaulted_at": None}
-    holds = []
-    for seed in range(60):
+    errors = []
+    for seed in range(100):
         model = api.fit(book(seed, 6000, drift=0.7), time=time, features=["a", "b"])
         for term, truth in zip([model["intercept"], *model["coefficients"]], [INTERCEPTS[11], 0.8, -0.4], strict=True):
-            holds.append(term["interval"][0] <= truth <= term["interval"][1])
-    print(np.reshape(holds, (-1, 3)).mean(0))
-    assert 0.9 <= np.mean(holds) <= 0.995
+            errors.append((term["estimate"] - truth) / term["std_error"])
+    errors = np.reshape(errors, (-1, 3))
+    print(errors.mean(0), errors.std(0))
+    assert 0.9 <= np.mean(abs(errors) < 1.96) <= 0.99
+    # A hundred books give a standard deviation to 7%.
+    assert errors.std(0) == approx(1, abs=0.22)
 
 
 def test_a_watch_may_end_at_the_default_if_that_is_said(api):

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::base::Random;
-use crate::features::Rows;
+use crate::features::{Draw, Rows};
 use crate::scoring::{Scorer, Tile};
 
 /// Drift's bands are chosen from about this many rows.
@@ -48,8 +48,9 @@ impl Survey {
     pub(super) fn add_tile(&mut self, tile: &Tile, rows: &Rows, block: usize, first: usize, weights: Option<&[f64]>) {
         let Scorer { features, .. } = tile.scorer;
         self.contributions.resize(features.len(), WeightedSum::default());
-        let chance = band_rows(features.len()) as f64 / rows.count() as f64;
         let mut random = Random::new(((block as u64) << 32) + first as u64);
+        let stretch = rows.count() as f64 / band_rows(features.len()) as f64;
+        let mut draw = Draw::new(stretch.max(1.0), random.unit());
         for (row, log_odds) in tile.log_odds().iter().copied().enumerate() {
             let weight = weights.map_or(1.0, |weights| weights[row]);
             if weight == 0.0 {
@@ -61,7 +62,7 @@ impl Survey {
                     total.weight += weight;
                 }
             }
-            if random.unit() < chance {
+            if draw.offer(1.0, &mut random).is_some() {
                 let values = features.iter().map(|feature| tile.usable_number(feature.value, row)).collect();
                 self.sample.push(SampledRow { weight, outcome: rows.outcomes[block][first + row], log_odds, values });
             }

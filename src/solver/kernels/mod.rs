@@ -57,7 +57,7 @@ pub fn write_weights(rows: &Rows, block: usize, tile: Range<usize>, out: &mut [f
         None => out.fill(1.0),
     }
     for (weight, outcome) in out.iter_mut().zip(&rows.outcomes[block][tile]) {
-        *weight = if *outcome == SKIP { 0.0 } else { *weight };
+        simd::replace_if(*outcome == SKIP, weight, 0.0);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Widens the effects' standard errors, since the months' intercepts are estimated too. It matters for a feature that
+//! Widens standard errors, since the months' intercepts are estimated too. It matters for a feature that
 //! differs between young and old loans, whose effect is then hard to tell from that of age.
 
 use faer::Mat;
@@ -12,7 +12,7 @@ use crate::features::{ByClass, Rows};
 use crate::model::Timing;
 use crate::solver::Solution;
 use crate::solver::kernels::{Precision, hessian};
-use crate::solver::matrix::{Symmetric, add_scaled, difference};
+use crate::solver::matrix::{Cholesky, Symmetric, add_scaled, difference, dot};
 use crate::solver::sample::{self, Classes, Sample};
 use crate::table::packed::Codes;
 
@@ -30,14 +30,37 @@ pub struct Ages<'a> {
     pub knots: &'a [u32],
 }
 
-/// Multiplies each variance by the ratio that the full likelihood gives: with the rises unknown, to with them known.
+/// What a variance is multiplied by: the ratio that the full likelihood gives with the rises unknown, to that with them known.
+pub struct Allowance {
+    rises_known: Cholesky,
+    rises_unknown: Cholesky,
+    /// How much of each rise lies before the first horizon.
+    to_first_horizon: Vec<f64>,
+}
+
+impl Allowance {
+    pub fn by_term(&self) -> Vec<f64> {
+        let [known, unknown] = [&self.rises_known, &self.rises_unknown].map(|factor| factor.inverse().diagonal());
+        unknown.iter().zip(known).map(|(unknown, known)| unknown / known).collect()
+    }
+
+    /// For the log-odds, at the first horizon, of a record with these terms.
+    pub fn of_log_odds(&self, terms: &[f64]) -> f64 {
+        let with_rises = [terms, &self.to_first_horizon].concat();
+        dot(&with_rises, &self.rises_unknown.solve(&with_rises)) / dot(terms, &self.rises_known.solve(terms))
+    }
+}
+
 pub fn allow_for_intercepts(solution: &mut Solution, design: &Design, ages: &Ages, control: &Control) -> Result<()> {
     let Some(covariance) = &mut solution.covariance else { return Ok(()) };
     let information = information(design, &solution.theta, ages, control)?;
     let effects: Vec<_> = (0..design.terms.len()).collect();
-    let if_known = information.select(&effects).factor(DAMPING).inverse().diagonal();
-    let if_unknown = information.factor(DAMPING).inverse().diagonal();
-    covariance.inflation = if_unknown.iter().zip(if_known).map(|(unknown, known)| unknown / known).collect();
+    let first_horizon = (ages.timing.horizons[0] - ages.knots[0]) as usize;
+    covariance.allowance = Some(Allowance {
+        rises_known: information.select(&effects).factor(DAMPING),
+        rises_unknown: information.factor(DAMPING),
+        to_first_horizon: terms_by_month(ages.knots)[first_horizon][1..].into(),
+    });
     Ok(())
 }
 

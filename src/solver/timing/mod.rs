@@ -5,7 +5,7 @@
 
 mod allowance;
 
-pub use allowance::{Ages, allow_for_intercepts};
+pub use allowance::{Ages, Allowance, allow_for_intercepts};
 use faer::Mat;
 
 use super::descent::{Ending, Move, Rule, descend};
@@ -23,15 +23,10 @@ const LEAST_RISE: f64 = 1e-9;
 const RIDGE: f64 = 1e-9;
 const MOST_UPDATES: u64 = 300;
 
-pub struct Intercepts {
-    /// By month, from the first knot to the last.
-    pub by_month: Vec<f64>,
-    /// Of the rise between the two months that were asked about, for loans of weight 1.
-    pub variance_of_rise: f64,
-}
-
+/// By month, from the first knot to the last.
+///
 /// `knots` are rising months. No loan defaulted before the first, and none was watched beyond the last.
-pub fn intercepts(cohorts: &[Cohort], knots: &[u32], between: [u32; 2], control: &Control) -> Result<Intercepts> {
+pub fn intercepts(cohorts: &[Cohort], knots: &[u32], control: &Control) -> Result<Vec<f64>> {
     let months = Months::new(cohorts, knots);
     let mut ridge = vec![RIDGE; knots.len()];
     let mut signs = vec![1.0; knots.len()];
@@ -42,10 +37,7 @@ pub fn intercepts(cohorts: &[Cohort], knots: &[u32], between: [u32; 2], control:
     else {
         fail!(NotConverged, "time: the months of the defaults cannot be fitted; check the columns that it names");
     };
-    let [from, to] = between.map(|month| &months.terms[(month - knots[0]) as usize]);
-    let rise = difference(to, from);
-    let variance_of_rise = dot(&rise, &hessian(&objective, &path.theta).factor(1e-12).solve(&rise)) / months.total;
-    Ok(Intercepts { by_month: months.intercepts(&path.theta), variance_of_rise })
+    Ok(months.intercepts(&path.theta))
 }
 
 struct Months<'a> {

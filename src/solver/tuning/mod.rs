@@ -142,7 +142,7 @@ impl<'a> Tuned<'a> {
             total_weight: self.objective.design.rows.total(),
             precision: self.precision,
             sandwich: None,
-            inflation: Vec::new(),
+            allowance: None,
         })
     }
 

@@ -143,8 +143,9 @@ fn arrange(scorer: &Scorer, given: &[Input]) -> Result<Arrangement> {
     let mut rows = None;
     for (at, Input { name, shape, .. }) in given.iter().enumerate() {
         let Some(input) = scorer.position(name, &mut folded) else {
-            let detail = format!("the model has no input {}; it has {}", quoted(name), names());
-            return Err(about_fields(Code::InvalidRecord, detail, &[name], "is not an input"));
+            // As in a JSON record. A version that needs fewer inputs must not break the callers of the last.
+            inputs.push(Vec::new());
+            continue;
         };
         if tensor_of_input[input].replace(at).is_some() {
             fail!(InvalidRecord, "input {} is given twice", quoted(name));
