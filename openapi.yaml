@@ -3027,6 +3027,14 @@ components:
           - 'null'
           format: double
           description: Those that defaulted.
+        validation_rate:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: |-
+            The default rate of its rows in `metrics.validation`, to compare with `positives` / `count`. Like those, it is of
+            the sample under `population_rate`, and of the last horizon under `time`. Folds give none, since each has its own bins.
         woe:
           type: number
           format: double
@@ -6193,6 +6201,7 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/BandShares'
+          description: Under 10 rows, only an admin key gets them.
     Summary:
       type: object
       description: A dataset's shape and columns.
