@@ -26,7 +26,7 @@ def fit_beside_trees(name: str, frame: pl.DataFrame) -> None:
 
     with logitd() as server:
         dataset = server.upload(saved(frame))
-        ours = seconds(lambda: server.fit(dataset, curves={}))
+        ours = seconds(lambda: server.fit(dataset, curves={}), 5)
     table = frame.with_columns(pl.col(pl.String).cast(pl.Categorical)).to_pandas()
     y = table.pop("default")
     show(f"curves, {name}", ours, "LightGBM, 100 trees", seconds(lambda: LGBMClassifier(verbose=-1).fit(table, y), 1))
@@ -64,7 +64,7 @@ def curves(seed: int, scale: float) -> None:
 def card_beside_optbinning(name: str, frame: pl.DataFrame) -> None:
     with logitd() as server:
         dataset = server.upload(saved(frame))
-        ours = seconds(lambda: server.fit(dataset, scorecard={}))
+        ours = seconds(lambda: server.fit(dataset, scorecard={}), 5)
     table = frame.to_pandas()
     y = table.pop("default")
     show(f"scorecard, {name}", ours, "optbinning", seconds(lambda: peers.scorecard(frame).fit(table, y), 1))

@@ -1,5 +1,7 @@
 """Fits with groups beside statsmodels, and fits with `time` beside lifelines and LightGBM."""
 
+from functools import partial
+
 import numpy as np
 import orjson
 import polars as pl
@@ -44,17 +46,15 @@ def watched_book(rows: int, numbers: int, seed: int, bends: bool = False) -> pl.
 def time_to_default(seed: int, scale: float) -> None:
     from lifelines import CoxPHFitter
 
-    large, small = watched_book(int(1e6 * scale), 50, seed), watched_book(int(1e5 * scale), 50, seed)
     with logitd() as server:
-        dataset = server.upload(saved(large))
-        ours = seconds(lambda: server.fit(dataset, time=TIME), 5)
-        without = seconds(lambda: server.fit(dataset, exclude=["watched", "month"]), 5)
-        show("60 months, 1M × 50", ours, "the same without `time`", without)
-        dataset = server.upload(saved(small))
-        ours = seconds(lambda: server.fit(dataset, time=TIME), 5)
-    durations = small.with_columns(month=pl.min_horizontal("month", "watched")).drop("watched").to_pandas()
-    theirs = seconds(lambda: CoxPHFitter().fit(durations, "month", "default"), 1)
-    show("60 months, 100k × 50", ours, "lifelines, Cox", theirs)
+        for rows in (100_000, 1_000_000):
+            frame, name = watched_book(int(rows * scale), 50, seed), f"60 months, {rows:,} × 50"
+            dataset = server.upload(saved(frame))
+            ours = seconds(partial(server.fit, dataset, time=TIME), 5)
+            without = seconds(partial(server.fit, dataset, exclude=["watched", "month"]), 5)
+            show(name, ours, "the same without `time`", without)
+            durations = frame.with_columns(month=pl.min_horizontal("month", "watched")).drop("watched").to_pandas()
+            show(name, ours, "lifelines, Cox", seconds(partial(CoxPHFitter().fit, durations, "month", "default"), 1))
     score_horizons(seed)
     rank_beside_trees(seed)
 

@@ -41,9 +41,9 @@ def fits(seed: int, scale: float) -> None:
         book(int(1e6 * scale), 50, seed=seed),
         book(int(5e5 * scale), 15, [2, 5, 8, 12, 20, 33, 50, 80, 100, 200], seed),
     )
-    shape("1M × 50 numbers", tall, CHOLESKY, 0, 3)
-    shape("500k rows with 500 levels", mixed, "glum", 1e-4, 3)
-    shape("50k × 1,000 numbers", book(int(5e4 * scale), 1000, seed=seed), "newton-cg", 1e-4, 3)
+    shape("1M × 50 numbers", tall, CHOLESKY, 0, 5)
+    shape("500k rows with 500 levels", mixed, "glum", 1e-4, 5)
+    shape("50k × 1,000 numbers", book(int(5e4 * scale), 1000, seed=seed), "newton-cg", 1e-4, 5)
     shape("1,000 × 50 numbers", book(1000, 50, seed=seed), CHOLESKY, 1e-4, 21)
     with logitd() as server:
         dataset, matrix, y = server.upload(saved(tall)), peers.parts(tall, single=False)[0], tall["default"].to_numpy()

@@ -41,7 +41,7 @@ def records(seed: int, _: float) -> None:
         for name, body in [("one record of 20 numbers", orjson.dumps(rows[0])), ("1,000 records", orjson.dumps(rows))]:
             turns = [
                 [ours.per_request(PREDICT, body), python.per_request("/", body), axum.per_request("/", body)]
-                for _ in range(3)
+                for _ in range(5)
             ]
             mine, plain, constant = map(statistics.median, zip(*turns, strict=True))
             show(name, mine, "Python with orjson and no checks", plain)
