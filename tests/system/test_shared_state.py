@@ -12,7 +12,8 @@ from servers import APPLICANT, LOANS, ROOT, Logitd, Seaweed, eventually, started
 
 def test_the_service_suite_passes_on_postgresql_and_s3(postgres, s3):
     env = s3.env | {"LOGITD_TEST_DATABASE_URL": postgres.url, "LOGITD_TEST_STORAGE_URL": "s3://logitd/suite"}
-    command = "cargo test --release --locked --test service -- --skip forms:: --test-threads=4".split()
+    suite = ["cargo", "test", "--release", "--locked", "--test", "service"]
+    command = [*suite, "--", "--skip", "forms::", "--test-threads=4"]
     subprocess.run(command, cwd=ROOT, env=os.environ | env, check=True)
     assert "logitd-storage" in s3.curl("/logitd?prefix=suite")
 
