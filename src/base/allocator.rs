@@ -1,4 +1,4 @@
-//! What the memory budget asks of the allocator.
+//! What the server and its memory budget ask of the allocator.
 
 use std::sync::Mutex;
 
@@ -11,15 +11,24 @@ const PURGE_DELAY: mi_option_t = 15;
 /// while and the next reservation asks again.
 static USUAL_DELAY: Mutex<Option<std::ffi::c_long>> = Mutex::new(None);
 
+/// Hands back to the system what has been freed so far. An idle process would otherwise keep it.
+pub fn collect() {
+    #[allow(unsafe_code)]
+    // SAFETY: collecting touches only freed memory.
+    unsafe {
+        mi_collect(true);
+    }
+}
+
 /// Hands freed memory back to the system, now and whenever more is freed.
 pub fn return_freed_memory() {
     let Ok(mut usual_delay) = USUAL_DELAY.try_lock() else { return };
     if usual_delay.is_none() {
+        // Without a delay it would not collect, so that comes first.
+        collect();
         #[allow(unsafe_code)]
-        // SAFETY: collecting touches only freed memory. The option is one word, which is written under the lock and
-        // which the allocator reads anew each time. Without a delay it would not collect, so that comes first.
+        // SAFETY: the option is one word, which is written under the lock and which the allocator reads anew each time.
         unsafe {
-            mi_collect(true);
             *usual_delay = Some(mi_option_get(PURGE_DELAY));
             mi_option_set(PURGE_DELAY, 0);
         }

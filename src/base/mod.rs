@@ -1,6 +1,6 @@
 //! What every layer needs: the error type, the memory budget, and help with threads and vectors.
 
-mod allocator;
+pub mod allocator;
 mod budget;
 mod control;
 mod error;

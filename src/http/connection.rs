@@ -18,7 +18,7 @@ use tower::Service as _;
 
 use super::router;
 use super::socket::Socket;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, allocator};
 use crate::service::Service;
 
 /// While there is no room for a new connection, an old one is asked to close this often.
@@ -32,6 +32,8 @@ pub async fn serve(service: &'static Service, listener: TcpListener, access_log:
     let mut runtime = if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     let listener = listener.into_std()?;
     let router = router::build(service, access_log);
+    // Describing the routes takes megabytes, which are not needed again.
+    allocator::collect();
     let run = move || {
         let runtime = runtime.thread_name("http").enable_all().build()?;
         let accepting = runtime.spawn(accept(service, router, listener));

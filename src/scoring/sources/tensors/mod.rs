@@ -161,7 +161,12 @@ fn arrange(scorer: &Scorer, given: &[Input]) -> Result<Arrangement> {
     }
     let absent = absent_inputs(scorer, &tensor_of_input);
     if !absent.is_empty() {
-        let detail = format!("the model also needs the inputs {}", listed(&absent));
+        let mut detail = format!("the model also needs the inputs {}", listed(&absent));
+        let ignored = given.iter().zip(&inputs).filter(|(_, inputs)| inputs.is_empty());
+        let ignored: Vec<_> = ignored.map(|(tensor, _)| &tensor.name).collect();
+        if !ignored.is_empty() {
+            detail += &format!(", and has no use for {}", listed(ignored));
+        }
         return Err(about_fields(Code::InvalidRecord, detail, &absent, "is absent"));
     }
     Ok(Arrangement { rows: rows.unwrap_or(0) as usize, inputs })
