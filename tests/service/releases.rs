@@ -154,7 +154,8 @@ fn a_shadows_records_count_in_its_own_drift() {
     server.fit(LOANS, json!({"promote": false, "l2": 0.1}));
     set_shadow(&server, 2).json(200);
     server.post("/v1/models/m/predict", json!([applicant(), applicant()])).json(200);
-    eventually("they are counted", || server.get("/v1/models/m@2/drift")["rows"] == 2);
+    eventually("they are compared", || server.get("/v1/models/m/shadow")["records"] == 2);
+    assert_eq!(server.get("/v1/models/m@2/drift")["rows"], 2);
     assert_eq!(server.get("/v1/models/m@1/drift")["rows"], 2);
     assert_eq!(server.get("/v1/models/m/shadow")["decisions"], Value::Null);
 }
