@@ -65,7 +65,7 @@ def test_a_rolling_upgrade_loses_nothing_and_fails_no_score(shared, tmp_path):
         first = old.fit(LOANS, "kept")
         score = old.json("POST", "/v1/models/kept/predict?explain=true", json=APPLICANT)
         eventually("it is counted", lambda: old.json("GET", "/v1/models/kept/drift")["rows"] == 1)
-        slow = {"dataset": first["dataset"], "target": "default", "learning_rate": 1e-9, "max_iterations": 50_000}
+        slow = {"dataset": first["dataset"], "target": "default", "learning_rate": 1e-9, "max_iterations": 10_000}
         job = old.call("POST", "/v1/models/slow/fit", json=slow).headers["location"]
         eventually("the job runs", lambda: old.json("GET", job)["started_at"])
         old.json("PUT", "/v1/models/kept/log", json={"key": "id", "days": 30})
