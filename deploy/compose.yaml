@@ -12,7 +12,8 @@ x-replica: &replica
     postgres:
       condition: service_healthy
   environment:
-    LOGITD_DATABASE_URL: postgres://logitd@postgres/logitd
+    # The database is on this file's own network, which does not leave the machine.
+    LOGITD_DATABASE_URL: postgres://logitd@postgres/logitd?sslmode=disable
     PGPASSWORD: ${POSTGRES_PASSWORD:?put it in deploy/.env}
     LOGITD_STORAGE_URL: file:///storage
     LOGITD_ADMIN_KEY: ${LOGITD_ADMIN_KEY:?put it in deploy/.env}

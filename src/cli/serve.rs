@@ -243,14 +243,11 @@ async fn shut_down(
     }
     let Some(store) = service.store.if_present() else { return Ok(()) };
     let (shipped, saved) = tokio::join!(store.ship_last_decisions(), service.registry.save_traffic());
-    if let Err(error) = store.save_readings().await {
-        tracing::warn!(%error, "the last exports and look-ups were not recorded");
-    }
     if let Err(error) = shipped {
         tracing::warn!(%error, "the journal cannot be shipped");
     }
     if let Err(error) = saved {
-        tracing::warn!(%error, "the last drift counts were not saved");
+        tracing::warn!(%error, "the last drift counts and readings did not reach the database");
     }
     store.close().await;
     require_empty_journal(service)

@@ -147,7 +147,7 @@ impl Registry {
     pub async fn save_traffic(&self) -> Result<()> {
         self.collect_traffic();
         match &self.ledger.store {
-            Some(store) => store.save_traffic().await,
+            Some(store) => store.send_outbox().await,
             None => Ok(()),
         }
     }

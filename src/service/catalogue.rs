@@ -126,7 +126,7 @@ impl Service {
         reference: &str,
         days: i64,
     ) -> Result<Option<Drift>> {
-        let days = Days::latest(days)?;
+        let days = self.store.latest_days(days)?;
         let served = self.find(caller, reference).await?;
         if served.scorer()?.require_baseline().is_err() {
             return Ok(None);

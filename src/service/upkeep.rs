@@ -26,7 +26,6 @@ impl Service {
             self.management.spawn(self.repeat("tidying the decision log", TIDY_DECISIONS, || store.tidy_decisions()));
             tokio::spawn(self.repeat("checking in with the database", CHECK_IN, || store.check_in()));
             self.management.spawn(self.score_shadows());
-            tokio::spawn(self.repeat("recording readings", SAVE_TRAFFIC, || store.save_readings()));
             tokio::spawn(self.repeat("sweeping", SWEEP, || self.sweep()));
             if store.is_shared() {
                 follow = FOLLOW_SHARED;
@@ -35,7 +34,7 @@ impl Service {
         tokio::join!(
             self.repeat("reading the key files", READ_KEYS, || self.reload_keys()),
             self.repeat("following the registry", follow, || self.registry.refresh()),
-            self.repeat("saving drift counts", SAVE_TRAFFIC, || self.registry.save_traffic()),
+            self.repeat("saving drift counts and readings", SAVE_TRAFFIC, || self.registry.save_traffic()),
         );
     }
 

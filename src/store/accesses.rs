@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::database::{Transaction, args};
 use super::history::{COLUMNS, NEXT_REVISION};
 use super::{Action, Details, Event, Page, Scope, Store, new_id, to_json};
@@ -15,7 +17,7 @@ use crate::base::{Result, fail, lock};
 const TIMEOUT: Duration = Duration::from_secs(1);
 const MOST_UNSAVED: usize = 10_000;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Access {
     pub action: Action,
     /// Empty for a dataset that is of no model.
@@ -25,8 +27,8 @@ pub struct Access {
     pub details: Details,
 }
 
-#[derive(Clone)]
-struct Dated {
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Dated {
     /// With it, an access that is saved twice is there once.
     id: String,
     created_at: i64,
@@ -34,7 +36,7 @@ struct Dated {
 }
 
 #[derive(Default)]
-pub(super) struct Unsaved(Mutex<VecDeque<Dated>>);
+pub(super) struct Unsaved(pub Mutex<VecDeque<Dated>>);
 
 impl Transaction<'_> {
     pub(super) async fn record_access(&mut self, access: &Access) -> Result<()> {
@@ -65,18 +67,25 @@ impl Store {
             }
             unsaved.push_back(Dated { id: new_id(), created_at: self.clock.now() / 1000, access });
         }
-        _ = tokio::time::timeout(TIMEOUT, self.save_readings()).await;
+        if !matches!(tokio::time::timeout(TIMEOUT, self.save_readings()).await, Ok(Ok(()))) {
+            // A full disk must not stop a look-up, and the upkeep tries again.
+            _ = self.write_outbox().await;
+        }
         Ok(())
     }
 
-    pub async fn save_readings(&self) -> Result<()> {
+    pub(super) async fn save_readings(&self) -> Result<()> {
         loop {
             let Some(oldest) = lock(&self.unsaved_accesses.0).front().cloned() else { return Ok(()) };
-            let mut tx = self.db().await?.begin_unsynced().await?;
-            tx.insert_access(&oldest.id, Some(oldest.created_at), &oldest.access).await?;
-            tx.commit().await?;
+            self.send_reading(&oldest).await?;
             lock(&self.unsaved_accesses.0).pop_front_if(|first| first.id == oldest.id);
         }
+    }
+
+    pub(super) async fn send_reading(&self, reading: &Dated) -> Result<()> {
+        let mut tx = self.db().await?.begin_unsynced().await?;
+        tx.insert_access(&reading.id, Some(reading.created_at), &reading.access).await?;
+        tx.commit().await
     }
 
     /// The history of every model in the scope, with the accesses among it.

@@ -14,6 +14,7 @@ mod jobs;
 mod leases;
 mod membership;
 mod numbering;
+mod outbox;
 mod page;
 mod repeats;
 mod schema;
@@ -43,6 +44,7 @@ pub use history::{Action, Author, Change, Details, Event, LogSetting};
 pub use jobs::{Job, JobState, NewJob, Submitter};
 pub use leases::Lease;
 use membership::Membership;
+use outbox::Outbox;
 pub use page::Page;
 pub use repeats::Repeatable;
 pub use scope::Scope;
@@ -82,6 +84,7 @@ pub struct Store {
     process_id: String,
     unsaved_traffic: traffic::Unsaved,
     unsaved_accesses: accesses::Unsaved,
+    outbox: Outbox,
     /// Held while two versions are compared for a promotion.
     comparing: tokio::sync::Mutex<()>,
     has_unmarked_versions: AtomicBool,
@@ -107,6 +110,7 @@ impl Store {
             process_id: new_id(),
             unsaved_traffic: traffic::Unsaved::default(),
             unsaved_accesses: accesses::Unsaved::default(),
+            outbox: Outbox::new(&options.data_dir),
             comparing: tokio::sync::Mutex::default(),
             has_unmarked_versions: AtomicBool::new(false),
             _data_dir_lock: data_dir_lock,

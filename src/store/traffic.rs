@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use serde::{Deserialize, Serialize};
+
 use super::clock::MICROSECONDS_A_DAY;
 use super::database::{FromRow, Row, Transaction, args};
 use super::{ShadowCounts, Store, to_json};
@@ -11,7 +13,7 @@ use crate::scoring::Tally;
 
 pub const KEPT_DAYS: i64 = 400;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Traffic {
     /// Records scored.
     pub rows: u64,
@@ -60,15 +62,6 @@ pub struct Days {
 }
 
 impl Days {
-    /// That many days, of which today is the last. Fails for more days than are kept.
-    pub fn latest(count: i64) -> Result<Self> {
-        if !(1..=KEPT_DAYS).contains(&count) {
-            fail!(MalformedRequest, "days must be from 1 to {KEPT_DAYS}");
-        }
-        let last = today();
-        Ok(Self { first: last - count + 1, last })
-    }
-
     /// The day that a date such as `2024-03-31` names.
     pub fn number(date: &str) -> Option<i64> {
         let date: jiff::civil::Date = date.parse().ok()?;
@@ -76,92 +69,114 @@ impl Days {
     }
 }
 
-fn today() -> i64 {
-    jiff::Timestamp::now().as_second() / 86_400
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct VersionDay {
-    name: String,
-    version: i64,
-    day: i64,
-}
-
 /// Once sent, a batch never changes until the database is known to have it. Its number makes a repeat harmless.
-#[derive(Default)]
-struct Batch {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Batch {
     number: i64,
-    counts: Counts,
-}
-
-#[derive(Default)]
-struct Counts {
-    traffic: BTreeMap<VersionDay, Traffic>,
+    /// By model, version and day.
+    traffic: BTreeMap<String, BTreeMap<i64, BTreeMap<i64, Traffic>>>,
     /// By the revision that began the shadow.
     shadows: BTreeMap<i64, ShadowCounts>,
 }
 
+impl Batch {
+    pub fn is_empty(&self) -> bool {
+        self.traffic.is_empty() && self.shadows.is_empty()
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Batches {
+    pub sending: Batch,
+    pub gathering: Batch,
+}
+
 #[derive(Default)]
 pub(super) struct Unsaved {
-    gathering: Mutex<Counts>,
-    sending: tokio::sync::Mutex<Batch>,
+    pub batches: Mutex<Batches>,
+    turn_to_send: tokio::sync::Mutex<()>,
 }
 
 impl Transaction<'_> {
     /// A version that has been deleted takes nothing.
-    async fn add_traffic(&mut self, to: &VersionDay, traffic: &Traffic) -> Result<()> {
+    async fn add_traffic(&mut self, name: &str, version: i64, day: i64, traffic: &Traffic) -> Result<()> {
         let read = "SELECT counts FROM logitd_traffic WHERE name = $1 AND version = $2 AND day = $3";
-        let mut sum: Traffic = self.first(read, args![&to.name, to.version, to.day]).await?.unwrap_or_default();
+        let mut sum: Traffic = self.first(read, args![name, version, day]).await?.unwrap_or_default();
         sum.add(traffic);
         let write = "INSERT INTO logitd_traffic \
             SELECT name, version, $3, $4 FROM logitd_versions WHERE name = $1 AND version = $2 \
             ON CONFLICT (name, version, day) DO UPDATE SET counts = $4";
-        self.execute(write, args![&to.name, to.version, to.day, &sum.stored()?]).await
+        self.execute(write, args![name, version, day, &sum.stored()?]).await
     }
 }
 
 impl Store {
+    fn today(&self) -> i64 {
+        self.clock.now() / MICROSECONDS_A_DAY
+    }
+
+    /// That many days, of which today is the last. Fails for more days than are kept.
+    pub fn latest_days(&self, count: i64) -> Result<Days> {
+        if !(1..=KEPT_DAYS).contains(&count) {
+            fail!(MalformedRequest, "days must be from 1 to {KEPT_DAYS}");
+        }
+        let last = self.today();
+        Ok(Days { first: last - count + 1, last })
+    }
+
     /// Adds to today's counts in memory, for [`Self::save_traffic`].
     pub fn count_traffic(&self, name: &str, version: i64, traffic: &Traffic) {
-        let mut gathering = lock(&self.unsaved_traffic.gathering);
-        let sum = gathering.traffic.entry(VersionDay { name: name.to_owned(), version, day: today() }).or_default();
-        sum.add(traffic);
+        let mut batches = lock(&self.unsaved_traffic.batches);
+        let by_version = batches.gathering.traffic.entry(name.to_owned()).or_default();
+        by_version.entry(version).or_default().entry(self.today()).or_default().add(traffic);
     }
 
     /// As [`Self::count_traffic`], for the shadow that began at that revision.
     pub fn count_shadow(&self, revision: i64, counts: &ShadowCounts) {
-        lock(&self.unsaved_traffic.gathering).shadows.entry(revision).or_default().add(counts);
+        lock(&self.unsaved_traffic.batches).gathering.shadows.entry(revision).or_default().add(counts);
     }
 
     /// Saves each count exactly once, however often this fails or is dropped midway.
-    pub async fn save_traffic(&self) -> Result<()> {
-        let mut batch = self.unsaved_traffic.sending.lock().await;
-        self.send_traffic(&mut batch).await?;
-        batch.number += 1;
-        batch.counts = std::mem::take(&mut lock(&self.unsaved_traffic.gathering));
-        self.send_traffic(&mut batch).await
+    pub(super) async fn save_traffic(&self) -> Result<()> {
+        let _turn = self.unsaved_traffic.turn_to_send.lock().await;
+        self.finish_sending().await?;
+        {
+            let mut batches = lock(&self.unsaved_traffic.batches);
+            let next = Batch { number: batches.gathering.number + 1, ..Batch::default() };
+            batches.sending = std::mem::replace(&mut batches.gathering, next);
+        }
+        self.finish_sending().await
     }
 
-    /// Empties the batch once the database has it.
-    async fn send_traffic(&self, batch: &mut Batch) -> Result<()> {
-        if batch.counts.traffic.is_empty() && batch.counts.shadows.is_empty() {
+    async fn finish_sending(&self) -> Result<()> {
+        let batch = lock(&self.unsaved_traffic.batches).sending.clone();
+        self.send_traffic(&self.process_id, &batch).await?;
+        lock(&self.unsaved_traffic.batches).sending = Batch::default();
+        Ok(())
+    }
+
+    /// Does nothing if the database has this batch of the process, or a later one.
+    pub(super) async fn send_traffic(&self, process: &str, batch: &Batch) -> Result<()> {
+        if batch.is_empty() {
             return Ok(());
         }
         let mut tx = self.db().await?.begin().await?;
         let note_if_new = "INSERT INTO logitd_traffic_batches VALUES ($1, $2, $3) \
             ON CONFLICT (process) DO UPDATE SET batch = $2, day = $3 WHERE logitd_traffic_batches.batch < $2 \
             RETURNING batch";
-        if tx.any(note_if_new, args![&self.process_id, batch.number, today()]).await? {
-            for (to, traffic) in &batch.counts.traffic {
-                tx.add_traffic(to, traffic).await?;
+        if tx.any(note_if_new, args![process, batch.number, self.today()]).await? {
+            for (name, by_version) in &batch.traffic {
+                for (version, by_day) in by_version {
+                    for (day, traffic) in by_day {
+                        tx.add_traffic(name, *version, *day, traffic).await?;
+                    }
+                }
             }
-            for (revision, counts) in &batch.counts.shadows {
+            for (revision, counts) in &batch.shadows {
                 tx.add_shadow_counts(*revision, counts).await?;
             }
         }
-        tx.commit().await?;
-        batch.counts = Counts::default();
-        Ok(())
+        tx.commit().await
     }
 
     pub async fn traffic_in(&self, name: &str, version: i64, days: Days) -> Result<Traffic> {

@@ -1,11 +1,12 @@
 """What a replica does from its data dir, and when it stops saying that it is ready."""
 
 import math
+import shutil
 import signal
 from contextlib import contextmanager
 
 import psycopg
-from servers import Logitd, eventually
+from servers import APPLICANT, LOANS, Logitd, eventually
 
 
 def add_version(server, intercept, **query):
@@ -87,3 +88,25 @@ def test_a_copy_that_was_written_in_steps_has_the_last_promotion_and_the_shadow(
         with outage(postgres):
             assert log_odds(server.__enter__(), "m") == -2
         eventually("it is counted", lambda: server.call("GET", "/v1/models/m/shadow").json().get("records") == 1)
+
+
+def test_counts_and_readings_outlive_a_stop_and_a_kill_in_an_outage(postgres, shared, tmp_path):
+    outbox = tmp_path / "a/data/outbox"
+    with Logitd(tmp_path / "a", *shared, "--drain-seconds=0") as server:
+        server.fit(LOANS)
+        server.json("POST", "/v1/models/m/predict", json=APPLICANT)
+        assert server.json("GET", "/v1/models/m/drift")["rows"] == 1
+        with outage(postgres):
+            server.json("POST", "/v1/models/m/predict", json=[APPLICANT] * 20)
+            server.json("GET", "/v1/models/m/export")
+            server.restart(signal.SIGTERM)
+            server.json("POST", "/v1/models/m/predict", json=[APPLICANT] * 300)
+            eventually("the second run has a file", lambda: len(list(outbox.glob("*.json"))) == 2)
+            server.restart(signal.SIGKILL)
+            shutil.copytree(outbox, tmp_path / "copy")
+        for _ in range(2):
+            eventually("the files are sent", lambda: not list(outbox.iterdir()))
+            assert server.json("GET", "/v1/models/m/drift")["rows"] == 321
+            assert [event["action"] for event in server.all("/v1/history")].count("export") == 1
+            # As if the process had died before it removed them.
+            shutil.copytree(tmp_path / "copy", outbox, dirs_exist_ok=True)

@@ -110,6 +110,15 @@ def test_roots_are_trusted_as_in_libpq(postgres, url, replica, tmp_path):
         assert "certificate" in refused.refusal()
 
 
+def test_a_server_that_is_named_as_another_machine_is_verified(postgres, pgbouncer, url, replica):
+    named = url.replace("127.0.0.1", "db.example") + "?hostaddr=127.0.0.1"
+    assert "certificate" in replica(named).refusal()
+    without_tls = named.replace(f":{postgres.port}/", f":{pgbouncer}/")
+    assert "sslmode=disable" in replica(without_tls).refusal()
+    with replica(without_tls + "&sslmode=disable") as server:
+        assert server.all("/v1/models") == []
+
+
 def test_a_role_without_ddl_rights_works_once_the_database_is_migrated(url, replica):
     role = f"role_{uuid.uuid4().hex}"
     execute(url, f"CREATE ROLE {role} LOGIN", "REVOKE CREATE ON SCHEMA public FROM PUBLIC")

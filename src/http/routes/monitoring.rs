@@ -14,7 +14,7 @@ use crate::http::extract::{List, Options, Paging, Path, Query};
 use crate::model::{BackTest, Drift};
 use crate::registry::{Reference, Served};
 use crate::service::Caller;
-use crate::store::{Days, KEPT_DAYS};
+use crate::store::{Days, KEPT_DAYS, Store};
 
 pub const USUAL_DAYS: i64 = 30;
 
@@ -94,14 +94,14 @@ pub struct Window {
 }
 
 impl Window {
-    fn days(&self) -> Result<Days> {
+    fn days(&self, store: &Store) -> Result<Days> {
         if self.from.is_none() && self.to.is_none() {
-            return Days::latest(self.days.unwrap_or(USUAL_DAYS));
+            return store.latest_days(self.days.unwrap_or(USUAL_DAYS));
         }
         if self.days.is_some() {
             fail!(MalformedRequest, "give either days, or from and to");
         }
-        let mut days = Days::latest(KEPT_DAYS)?;
+        let mut days = store.latest_days(KEPT_DAYS)?;
         if let Some(date) = &self.from {
             days.first = day_number("from", date)?;
         }
@@ -133,7 +133,7 @@ pub async fn drift(
     Path(reference): Path<String>,
     Query(window): Query<Window>,
 ) -> Result<Json<About<Drift>>> {
-    let days = window.days()?;
+    let days = window.days(&service.store)?;
     let served = service.find(caller, &reference).await?;
     Ok(about(&served, service.drift(caller, &served, days).await?))
 }

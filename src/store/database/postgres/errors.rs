@@ -31,6 +31,15 @@ pub fn of_statement(error: &tokio_postgres::Error) -> Error {
     if is_permanent { refusal(cause(error)) } else { outage(cause(error)) }
 }
 
+pub fn misconfiguration(error: &tokio_postgres::Error) -> Error {
+    let advice = if error.to_string().contains("TLS handshake") {
+        "add sslrootcert=FILE to --database-url for a private authority, or sslmode=disable on a network that you trust"
+    } else {
+        "correct --database-url"
+    };
+    Error::internal(format!("cannot use the database ({}); {advice}", cause(error)))
+}
+
 /// Whether a connection failed because of what the URL says: its user, password, database or TLS.
 pub fn is_misconfigured(error: &tokio_postgres::Error) -> bool {
     let Some(from_server) = error.as_db_error() else {

@@ -72,8 +72,7 @@ impl Pool {
                 Err(PoolError::Backend(error))
                     if errors::is_misconfigured(&error) && !self.has_connected.load(Relaxed) =>
                 {
-                    let cause = errors::cause(&error);
-                    return Err(Error::internal(format!("cannot use the database ({cause}); correct --database-url")));
+                    return Err(errors::misconfiguration(&error));
                 }
                 Err(PoolError::Backend(error)) => failure = outage(errors::cause(&error)),
                 // The host is busy, and may well be the one that takes writes.

@@ -1,4 +1,4 @@
-//! `sslmode`, `sslrootcert`, `sslcert` and `sslkey`, with the meanings that libpq gives them.
+//! `sslmode`, `sslrootcert`, `sslcert` and `sslkey`, with the meanings that libpq gives them. Only the default is stricter.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -52,8 +52,8 @@ impl Tls {
         let root = parameters.take("sslrootcert");
         let mode = match parameters.take("sslmode") {
             Some(text) => Mode::parse(&text)?,
-            None if root.as_deref() == Some("system") => Mode::VerifyFull,
-            None => Mode::Prefer,
+            None if parameters.are_all_hosts_local() && root.as_deref() != Some("system") => Mode::Prefer,
+            None => Mode::VerifyFull,
         };
         let provider = aws_lc_rs::default_provider();
         let verifier = Verifier {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::error::Error as _;
+use std::net::IpAddr;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
@@ -116,6 +117,15 @@ impl Parameters {
         Ok(())
     }
 
+    /// Whether no connection leaves this machine.
+    pub fn are_all_hosts_local(&self) -> bool {
+        let lists = ["host", "hostaddr"].into_iter().filter_map(|name| self.0.get(name));
+        lists.flat_map(|list| list.split(',')).all(|host| {
+            let is_socket = host.starts_with('/');
+            is_socket || host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+        })
+    }
+
     pub fn take(&mut self, name: &str) -> Option<String> {
         self.0.remove(name)
     }
@@ -213,6 +223,21 @@ mod tests {
         assert_eq!(found[0].get_hosts(), [Host::Tcp("two".into())]);
         assert_eq!(found[0].get_ports(), [7]);
         assert_eq!(found[0].get_password(), Some(&b"from the variable"[..]));
+    }
+
+    #[test]
+    fn a_url_is_local_only_if_all_of_its_hosts_are() {
+        for (hosts, is_local) in [
+            ("/books", true),
+            ("localhost,[::1]:2,127.0.0.2/books", true),
+            ("%2Frun%2Fpostgresql/books", true),
+            ("localhost,db/books", false),
+            ("192.0.2.1/books", false),
+            ("localhost/books?hostaddr=192.0.2.1", false),
+        ] {
+            let parameters = Parameters::parse(&format!("postgres://{hosts}"), |_| None).unwrap();
+            assert_eq!(parameters.are_all_hosts_local(), is_local, "{hosts}");
+        }
     }
 
     #[test]
