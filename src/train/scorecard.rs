@@ -13,8 +13,8 @@ use crate::scoring::sigmoid;
 use crate::solver::{Outcome, Settings, solve};
 use crate::table::packed::Codes;
 
-/// The share of the chosen features that may be noise is this, divided by the table's information. Losing a doubtful
-/// feature costs a small table some accuracy and a large one none.
+/// The share of the chosen features that may be noise is this, divided by about the χ² of them all. Losing a doubtful
+/// feature costs accuracy where the table is small or the others are weak, and otherwise none.
 const FALSE_DISCOVERIES: f64 = 60.0;
 const MOST_FALSE_DISCOVERIES: f64 = 0.5;
 /// A card has no more than one feature for this much information. With fewer defaults, noise looks as strong as risk.
@@ -88,7 +88,8 @@ pub fn leave_out_noise(plan: &Plan, learnt: &mut Learnt) {
         let mut p_values: Vec<_> = tested.map(|(at, binned)| (at, binned.p_value())).collect();
         p_values.sort_by(|(_, a), (_, b)| a.total_cmp(b));
         let information = Evidence::new(learnt.rows).information();
-        let rate = (FALSE_DISCOVERIES / information).min(MOST_FALSE_DISCOVERIES);
+        let total_iv: f64 = binned(learnt).map(|(_, binned)| binned.iv).sum();
+        let rate = (FALSE_DISCOVERIES / (information * total_iv.min(1.0))).min(MOST_FALSE_DISCOVERIES);
         let passes = |count: &usize| p_values[count - 1].1 <= rate * *count as f64 / p_values.len() as f64;
         let mut discoveries = (1..=p_values.len()).rfind(passes).unwrap_or(0);
         if learnt.rows.loans() >= FEWEST_ROWS_TO_CHECK {
