@@ -182,7 +182,8 @@ class Postgres:
             *("-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"),
             *("-addext", "basicConstraints=critical,CA:FALSE"),
         )
-        settings = f"-c ssl=on -c listen_addresses=127.0.0.1 -c port={self.port} -k {self.folder}"
+        # With fsync, a restart after an outage would first sync every database that the tests have made.
+        settings = f"-c fsync=off -c ssl=on -c listen_addresses=127.0.0.1 -c port={self.port} -k {self.folder}"
         self.control("start", "--options", settings)
 
     def run(self, *command):
