@@ -92,6 +92,8 @@ fn format_2_opens_whole() {
 fn format_3_opens_whole() {
     let stored = Stored::open("3");
     assert_eq!(stored.server.get("/v1/models/scorecard/shadow")["version"], 2);
+    eventually("the outbox is sent", || fs::read_dir(stored.server.path("data/outbox")).unwrap().next().is_none());
+    assert!(items(&stored.server.get("/v1/history")["items"]).iter().any(|event| event["format"] == "pmml"));
     check_with_log(&stored);
 }
 

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
-from servers import APPLICANT, LOANS, Logitd, Postgres, postgres_program
+from servers import APPLICANT, LOANS, Logitd, Postgres, eventually, postgres_program
 
 RECORDS = [
     APPLICANT | {"id": "A-1", "issued": "2022-02-03"},
@@ -62,6 +62,19 @@ def fill(server):
     return predictions
 
 
+def write_outbox(folder, scratch):
+    """Counts and a reading wait there while the database is locked."""
+    data = scratch / "locked/data"
+    shutil.copytree(folder / "data", data)
+    with Logitd(scratch / "locked") as server, closing(sqlite3.connect(data / "logitd.sqlite")) as database:
+        server.json("POST", "/v1/models/linear/predict?monitor=false", json=RECORDS)
+        database.execute("BEGIN IMMEDIATE")
+        server.json("POST", "/v1/models/linear/predict", json=RECORDS)
+        server.call("GET", "/v1/models/linear/export?format=pmml").raise_for_status()
+        eventually("it has counts", lambda: any("counts" in each.read_text() for each in data.glob("outbox/*.json")))
+        shutil.copytree(data / "outbox", folder / "data/outbox")
+
+
 def write_data_dir(folder, scratch):
     with Logitd(scratch / "alone", "--drain-seconds=0") as server:
         predictions = fill(server)
@@ -96,4 +109,5 @@ if __name__ == "__main__":
     new_folder.mkdir()
     with tempfile.TemporaryDirectory() as temporary:
         write_data_dir(new_folder, Path(temporary))
+        write_outbox(new_folder, Path(temporary))
         write_dump(new_folder, Path(temporary))
