@@ -36,13 +36,17 @@ pub fn check(plan: &Plan, learnt: &Learnt) -> Option<Finding> {
     let pass = Finding::pass("The rows do not seem to repeat customers.");
     let sample = Sample::by_class(rows, (SAMPLE_FACTOR * (rows.count() as f64).sqrt()) as usize);
     let is_fine_grained = |variable: &&Variable| variable.categories.is_none() && variable.about().values.is_none();
-    let sampled = learnt.variables.iter().filter(is_fine_grained).map(|each| (each, each.values_at(&sample.places)));
-    let (variables, columns): (Vec<_>, Vec<_>) = sampled.filter(|(_, values)| has_repeats(values, &sample)).unzip();
+    let is_bad = |(block, row): &(usize, usize)| rows.outcomes[*block][*row] == BAD;
+    let bads: Vec<_> = sample.places.iter().copied().filter(is_bad).collect();
+    let fine_grained = learnt.variables.iter().filter(is_fine_grained);
+    let variables: Vec<_> = fine_grained.filter(|variable| has_repeats(&variable.values_at(&bads))).collect();
+    let columns: Vec<_> = variables.iter().map(|variable| variable.values_at(&sample.places)).collect();
     let mut search = Search::new(&sample, &columns);
 
     let Some(first) = search.best_with(&[]).filter(|found| found.likeness.z >= SUSPECT_Z) else { return Some(pass) };
     search.drop_copies(learnt, &sample);
-    let mut best = Found { likeness: search.likeness(&first.columns), ..first };
+    let runs = search.runs(&search.parts(&[]), first.columns[0]);
+    let mut best = Found { likeness: Likeness::of(&runs), ..first };
     while best.columns.len() < MOST_COLUMNS && !best.likeness.is_sure() {
         let Some(next) = search.best_with(&best.columns) else { break };
         best = next;
@@ -59,11 +63,10 @@ pub fn check(plan: &Plan, learnt: &Learnt) -> Option<Finding> {
 }
 
 /// Whether enough pairs of defaults share a value. Otherwise no set of columns with this one can show enough.
-fn has_repeats(values: &[f64], sample: &Sample) -> bool {
-    let mut unpaired = foldhash::HashSet::with_capacity(values.len() / 2);
-    let bads = values.iter().zip(&sample.outcomes).filter(|(value, outcome)| **outcome == BAD && !value.is_nan());
-    let mut pairs =
-        bads.filter(|(value, _)| !unpaired.insert(sortable(**value)) && unpaired.remove(&sortable(**value)));
+fn has_repeats(of_bads: &[f64]) -> bool {
+    let mut unpaired = foldhash::HashSet::with_capacity(of_bads.len());
+    let keys = of_bads.iter().filter(|value| !value.is_nan()).map(|value| sortable(*value));
+    let mut pairs = keys.filter(|key| !unpaired.insert(*key) && unpaired.remove(key));
     pairs.nth(FEWEST_REPEATS - 1).is_some()
 }
 
@@ -76,6 +79,33 @@ struct Likeness {
 }
 
 impl Likeness {
+    fn of(runs: &[Run]) -> Self {
+        let rate = runs.iter().map(|run| run.bads).sum::<f64>() / runs.iter().map(|run| run.size).sum::<f64>();
+
+        // Sums of the products of two rows' residuals: within runs, and between each run and the one before.
+        let mut within = 0.0;
+        let mut between = 0.0;
+        let mut pairs = 0.0;
+        let mut repeats = 0;
+        let mut previous_mean = 0.0;
+        for &Run { size, bads } in runs {
+            let sum = bads - size * rate;
+            let squares = bads * (1.0 - rate).powi(2) + (size - bads) * rate.powi(2);
+            let pairs_here = size * (size - 1.0) / 2.0;
+            within += (sum * sum - squares) / 2.0;
+            between += pairs_here * previous_mean * sum / size;
+            pairs += pairs_here;
+            repeats += usize::from(bads >= 2.0);
+            previous_mean = sum / size;
+        }
+        let correlation = (within - between) / (pairs * rate * (1.0 - rate));
+        if !correlation.is_finite() {
+            return Self::default();
+        }
+        // The neighbours' products are about as noisy as the pairs' own.
+        Self { correlation, z: correlation * (pairs / 2.0).sqrt(), repeats }
+    }
+
     fn is_sure(&self) -> bool {
         self.correlation >= LEAST_CORRELATION && self.z >= SURE_Z && self.repeats >= FEWEST_REPEATS
     }
@@ -125,62 +155,43 @@ impl<'a> Search<'a> {
 
     /// The `chosen` columns, and the one more that tells customers apart best.
     fn best_with(&self, chosen: &[usize]) -> Option<Found> {
-        let with = |column: usize| {
-            let columns = [chosen, &[column]].concat();
-            Found { likeness: self.likeness(&columns), columns }
+        let parts = self.parts(chosen);
+        let with = |column: usize| Found {
+            likeness: Likeness::of(&self.runs(&parts, column)),
+            columns: [chosen, &[column]].concat(),
         };
         let others = (0..self.columns.len()).filter(|column| !chosen.contains(column));
         others.map(with).max_by(|a, b| a.likeness.z.total_cmp(&b.likeness.z))
     }
 
     /// The sampled rows, gathered by their values in these columns, in rising order. Those with a blank are left out.
-    fn runs(&self, columns: &[usize]) -> Vec<Run> {
-        let firsts = columns[..columns.len() - 1].iter().map(|column| &self.columns[*column]);
-        let last = &self.columns[columns[columns.len() - 1]];
-        // The outcome takes the place of the value's last bit, since plain integers sort several times as fast.
-        let key = |row: &usize| sortable(last[*row]) & !1 | i64::from(self.outcomes[*row] == BAD);
-        let mut rows = self.rows.clone();
-        rows.retain(|row| columns.iter().all(|column| !self.columns[*column][*row].is_nan()));
-        let leading = |row: &usize| firsts.clone().map(|values| sortable(values[*row])).collect::<Vec<_>>();
-        if columns.len() > 1 {
-            rows.sort_by_cached_key(leading);
+    fn parts(&self, columns: &[usize]) -> Vec<Vec<usize>> {
+        let mut parts = vec![self.rows.clone()];
+        for values in columns.iter().map(|column| &self.columns[*column]) {
+            for mut part in std::mem::take(&mut parts) {
+                part.retain(|row| !values[*row].is_nan());
+                part.sort_unstable_by_key(|row| sortable(values[*row]));
+                parts.extend(part.chunk_by(|a, b| values[*a] == values[*b]).map(Vec::from));
+            }
         }
-        let mut runs = Vec::with_capacity(rows.len());
-        for part in rows.chunk_by(|a, b| firsts.clone().all(|values| values[*a] == values[*b])) {
-            let mut keys: Vec<_> = part.iter().map(key).collect();
+        parts
+    }
+
+    /// The `parts`, cut further by one more column.
+    fn runs(&self, parts: &[Vec<usize>], column: usize) -> Vec<Run> {
+        let values = &self.columns[column];
+        // The outcome takes the place of the value's last bit, since plain integers sort several times as fast.
+        let key = |row: &usize| sortable(values[*row]) & !1 | i64::from(self.outcomes[*row] == BAD);
+        let mut runs = Vec::with_capacity(self.rows.len());
+        let mut keys = Vec::new();
+        for part in parts {
+            keys.clear();
+            keys.extend(part.iter().filter(|row| !values[**row].is_nan()).map(key));
             keys.sort_unstable();
             for run in keys.chunk_by(|a, b| a >> 1 == b >> 1).filter(|run| run.len() <= LARGEST_RUN) {
                 runs.push(Run { size: run.len() as f64, bads: run.iter().map(|key| key & 1).sum::<i64>() as f64 });
             }
         }
         runs
-    }
-
-    fn likeness(&self, columns: &[usize]) -> Likeness {
-        let runs = self.runs(columns);
-        let rate = runs.iter().map(|run| run.bads).sum::<f64>() / runs.iter().map(|run| run.size).sum::<f64>();
-
-        // Sums of the products of two rows' residuals: within runs, and between each run and the one before.
-        let mut within = 0.0;
-        let mut between = 0.0;
-        let mut pairs = 0.0;
-        let mut repeats = 0;
-        let mut previous_mean = 0.0;
-        for Run { size, bads } in runs {
-            let sum = bads - size * rate;
-            let squares = bads * (1.0 - rate).powi(2) + (size - bads) * rate.powi(2);
-            let pairs_here = size * (size - 1.0) / 2.0;
-            within += (sum * sum - squares) / 2.0;
-            between += pairs_here * previous_mean * sum / size;
-            pairs += pairs_here;
-            repeats += usize::from(bads >= 2.0);
-            previous_mean = sum / size;
-        }
-        let correlation = (within - between) / (pairs * rate * (1.0 - rate));
-        if !correlation.is_finite() {
-            return Likeness::default();
-        }
-        // The neighbours' products are about as noisy as the pairs' own.
-        Likeness { correlation, z: correlation * (pairs / 2.0).sqrt(), repeats }
     }
 }
