@@ -274,14 +274,7 @@ impl<'a> Tuned<'a> {
         if !is_negligible && weakest_pivot >= WEAK_PIVOT && is_falling_fast {
             return Ok(None);
         }
-        let may_land = self.strategy.solver != Solver::Gd && !last;
-        let near = if may_land {
-            ONE_STEP_AWAY
-        } else if last {
-            NEAR
-        } else {
-            NEAR / 4.0
-        };
+        let near = if last { NEAR } else { ONE_STEP_AWAY };
         let mut reach = kernels::reach(design, &point.theta, step, near, control)?;
         if (reach > 0.01 || weakest_pivot < WEAK_PIVOT)
             && let Some(direction) = separation::direction(self.objective, &point.theta)?
@@ -294,7 +287,7 @@ impl<'a> Tuned<'a> {
         }
         let is_trusted = weakest_pivot > HOPELESS_PIVOT || !penalty.is_smooth();
         let has_arrived = *is_negligible && reach <= near && is_trusted;
-        if has_arrived && may_land {
+        if has_arrived && !last {
             let theta = moved(&point.theta, 1.0, step);
             return Ok(Some(Move::Land { theta, loss: point.loss - decrement.max(0.0) / 2.0 }));
         }

@@ -41,11 +41,7 @@ impl Strategy {
         let sample =
             sample_size.map(|size| Sample::draw(design, size, classes)).filter(|sample| sample.rows.counts.has_both());
         let is_rough = settings.auxiliary && sample.is_some();
-        let tolerance = match solver {
-            _ if is_rough => 1e-9,
-            Solver::Gd => 1e-15,
-            _ => 1e-13,
-        };
+        let tolerance = if is_rough { 1e-9 } else { 1e-13 };
         let is_mostly_dense = design.dense() >= MANY_DENSE.max(design.terms.len() / 2);
         let precision = if sample.is_some() && is_mostly_dense { Precision::Single } else { Precision::Double };
         Self { solver, sample, exact_cost, sample_cost, precision, tolerance, proves_arrival: !is_rough }
