@@ -25,7 +25,7 @@ use steering::Steering;
 /// The updates of the ridges: at first, and after pairs are added. More change no prediction that matters.
 const FIRST_ROUNDS: usize = 6;
 const PAIR_ROUNDS: usize = 4;
-const STEPS_PER_ROUND: u64 = 3;
+const STEPS_PER_ROUND: u64 = 2;
 /// The pairs that are added at a time. What one explains is no longer there for another, so the rest are judged again.
 const PAIRS_PER_BATCH: usize = 5;
 /// After the first batch, only this many of the best candidates are judged again, and any other with a gain above 0.
