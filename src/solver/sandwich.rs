@@ -7,7 +7,9 @@ use faer::Mat;
 use rayon::prelude::*;
 
 use super::Solution;
-use super::kernels::{Float, PANEL_ROWS, Precision, Predictor, STRIDE, hessian, link, tiles, write_scaled};
+use super::kernels::{
+    BAND, PANEL_ROWS, Precision, Predictor, STRIDE, add_products, hessian, link, tiles, write_scaled,
+};
 use super::matrix::{Symmetric, add_scaled, dot};
 use crate::base::simd::vectorised;
 use crate::base::{Control, Result};
@@ -18,8 +20,6 @@ use crate::table::packed::each_code;
 
 /// The groups' gradients are multiplied in this many parts, whatever the threads, so that the sum has the same bits.
 const PARTS: usize = 2;
-/// The terms that are summed side by side, so that a row adds to one line of the cache.
-const BAND: usize = 8;
 
 /// By group: its gradient in one band of terms.
 type Band = Vec<[f64; BAND]>;
@@ -145,7 +145,7 @@ fn sum_of_squares(bands: &[Band], groups: Range<usize>, terms: usize) -> Vec<f64
                 }
             }
         }
-        f64::add_products(&panel, rows.len(), terms, &mut lower);
+        add_products(&panel, rows.len(), terms, &mut lower);
     }
     lower
 }

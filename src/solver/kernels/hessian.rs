@@ -5,7 +5,7 @@
 use faer::Mat;
 
 use super::levels::{BAND, LevelSums};
-use super::products::Float;
+use super::products::{Float, add_products};
 use super::{Predictor, link, sum_in_groups, tiles, write_scaled};
 use crate::base::simd::vectorised;
 use crate::base::{Control, Result};
@@ -15,7 +15,7 @@ use crate::solver::matrix::{Symmetric, add_scaled};
 /// The rows that are multiplied at a time.
 pub const PANEL_ROWS: usize = 256;
 /// From one column of a panel to the next. It is off a power of two, so that they do not fall on the same cache lines.
-pub const STRIDE: usize = PANEL_ROWS + 8;
+pub const STRIDE: usize = PANEL_ROWS + 16;
 
 /// Of the products of dense terms within a block. The blocks are always summed in double precision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,7 +106,7 @@ impl<T: Float> HessianSums<T> {
             for (term, out) in self.panel.chunks_exact_mut(STRIDE).take(design.dense()).enumerate() {
                 write_scaled(&design.blocks[block], term, rows.clone(), &roots[rows.clone()], out);
             }
-            T::add_products(&self.panel, rows.len(), design.dense(), &mut self.of_block);
+            add_products(&self.panel, rows.len(), design.dense(), &mut self.of_block);
             if !design.factors.is_empty() {
                 vectorised!(self.levels.add_panel(design, block, rows, &self.panel));
             }

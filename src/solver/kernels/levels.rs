@@ -9,7 +9,7 @@ use super::products::Float;
 use crate::features::design::Design;
 use crate::table::packed::each_code;
 
-/// Dense terms that are added to a level's row in one step.
+/// Terms that are summed side by side, so that a row of data adds to one line of the cache.
 pub const BAND: usize = 8;
 
 #[derive(Clone, Copy)]
