@@ -7,8 +7,7 @@ use crate::cell::count_of_nines;
 const LARGEST_GROUP: usize = 5;
 /// The distinct values that are kept from each end. It leaves over ten others when both ends have a full group.
 const KEPT: usize = 11;
-/// A larger table is screened on this many rows. They miss a value that is in 0.1% of the rows once in 3,000 tables,
-/// and one that is in 0.2% once in ten million.
+/// A larger table is screened on this many rows, and on each column's least and greatest value.
 const SCREENED_ROWS: usize = 8192;
 
 /// A 0 is a code if it lies this share of the other values' range below them. Bureau scores of 300 to 900 have 0.5.
@@ -67,15 +66,9 @@ impl<'a> PlaceholderSearch<'a> {
             return false;
         }
         let Some(sample) = &self.sample else { return true };
-        let mut ends = Ends::default();
-        // A 0 is a placeholder even in too few rows for the sample to have one.
-        for value in variable.values_at(sample).into_iter().chain((min == 0.0).then_some(0.0)) {
-            ends.add(value, 1.0);
-        }
-        let mut values = ends.into_values();
-        let low_end_is_odd = end_is_odd(&values);
-        values.reverse();
-        low_end_is_odd || end_is_odd(&values)
+        let sampled = variable.values_at(sample);
+        // The extremes show a placeholder that the sample missed. If they are of rows that take no part, they can hide one.
+        has_odd_end(&sampled, &[min, max]) || !has_every_row && has_odd_end(&sampled, &[])
     }
 
     fn read_ends(&self, variable: &Variable) -> Vec<Seen> {
@@ -192,6 +185,17 @@ fn are_placeholders(group: &[Seen], others: &[Seen], weights: Weights) -> bool {
     are_codes && (far_off || look_like_codes)
 }
 
+fn has_odd_end(sampled: &[f64], extremes: &[f64]) -> bool {
+    let mut ends = Ends::default();
+    for value in sampled.iter().chain(extremes) {
+        ends.add(*value, 1.0);
+    }
+    let mut values = ends.into_values();
+    let low_end_is_odd = end_is_odd(&values);
+    values.reverse();
+    low_end_is_odd || end_is_odd(&values)
+}
+
 /// Whether a sample's outermost values could be placeholders of the whole column. A sample can only widen the gap and
 /// narrow the others' range, so it passes wherever the column does.
 fn end_is_odd(values: &[Seen]) -> bool {
@@ -238,7 +242,32 @@ fn begins_with_four_nines(value: f64) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
+    use crate::table::BLOCK_ROWS;
+    use crate::{Allowance, ReadOptions, Table, ingest};
+
+    fn table_of(values: &[usize]) -> Table {
+        let mut csv = tempfile::tempfile().unwrap();
+        let lines: String = values.iter().map(|value| format!("{value}\n")).collect();
+        write!(csv, "late_payments\n{lines}").unwrap();
+        let stored = tempfile::tempfile().unwrap();
+        ingest(&csv, &stored, &ReadOptions::default(), &Allowance::default()).unwrap();
+        Table::open(&stored).unwrap()
+    }
+
+    #[test]
+    fn a_placeholder_that_the_sample_lacks_is_found() {
+        let mut values: Vec<_> = (0..20_000).map(|row| row % 13).collect();
+        let rows = Rows::unlabelled(&table_of(&values));
+        let sample = rows.spread(SCREENED_ROWS);
+        for row in (0..values.len()).filter(|row| !sample.contains(&(row / BLOCK_ROWS, row % BLOCK_ROWS))).take(30) {
+            values[row] = 98;
+        }
+        let table = table_of(&values);
+        assert_eq!(PlaceholderSearch::new(&rows).find(&Variable::new(&table, 0, false).unwrap()), [98.0]);
+    }
 
     /// The placeholders among `ordinary` values in 20 rows each, and `odd` values with their rows.
     fn search(ordinary: std::ops::RangeInclusive<i32>, odd: &[(f64, f64)]) -> Vec<f64> {
