@@ -98,7 +98,7 @@ def test_counts_and_readings_outlive_a_stop_and_a_kill_in_an_outage(postgres, sh
         assert server.json("GET", "/v1/models/m/drift")["rows"] == 1
         with outage(postgres):
             server.json("POST", "/v1/models/m/predict", json=[APPLICANT] * 20)
-            server.json("GET", "/v1/models/m/export")
+            assert server.call("GET", "/v1/models/m/export?format=pmml").ok
             server.restart(signal.SIGTERM)
             server.json("POST", "/v1/models/m/predict", json=[APPLICANT] * 300)
             eventually("the second run has a file", lambda: len(list(outbox.glob("*.json"))) == 2)
