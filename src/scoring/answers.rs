@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::tile::RowState;
 use super::value::Flag;
-use super::{Level, Prediction, Scorer, Tile};
+use super::{Level, Prediction, Scorer, Tile, sigmoid};
 use crate::base::threads::give_way;
 use crate::base::{Code, Error, FieldError, counted, quoted};
 
@@ -112,7 +112,7 @@ impl From<Refusal> for Error {
 
 /// The answer for one row.
 pub enum Answer<'a> {
-    Scored(Prediction<'a>),
+    Scored(&'a Prediction<'a>),
     Refused(RefusedRow<'a>),
 }
 
@@ -150,6 +150,9 @@ pub struct Counter<'a> {
     rows: u64,
     refused: u64,
     probability_sum: f64,
+    /// Of the tile in hand.
+    probabilities: Vec<f64>,
+    counts_drift: bool,
     /// Of the first row, if it was scored in a tile by itself. Most requests have no other.
     lone_counts: Vec<SlotCount>,
     /// By slot, of the other scored rows. Empty until there is one.
@@ -166,25 +169,35 @@ impl<'a> Counter<'a> {
             rows: 0,
             refused: 0,
             probability_sum: 0.0,
+            probabilities: Vec::new(),
+            counts_drift: true,
             lone_counts: Vec::new(),
             band_counts: Vec::new(),
             refused_counts: Vec::new(),
         }
     }
 
+    /// Without drift, its tally has no bands.
+    pub fn counting_drift(self, counts_drift: bool) -> Self {
+        Self { counts_drift, ..self }
+    }
+
     /// Gives `take` each row of a scored tile with its answer, and counts it.
     #[inline]
     pub fn answer(&mut self, tile: &Tile, mut take: impl FnMut(usize, Answer)) {
         let refused_before = self.refused;
+        // In a loop of their own, one row's exponential need not wait for the printing of the last.
+        self.probabilities.clear();
+        self.probabilities.extend(tile.log_odds().iter().copied().map(sigmoid));
         for (row, state) in tile.states().iter().enumerate() {
             if *state >= RowState::Refused {
                 self.count_refusal(tile, row);
                 take(row, Answer::Refused(RefusedRow { tile, row, audience: self.audience }));
             } else {
-                let prediction = Prediction::new(tile, row);
+                let probability = self.probabilities[row];
                 self.rows += 1;
-                self.probability_sum += prediction.probability;
-                take(row, Answer::Scored(prediction));
+                self.probability_sum += probability;
+                take(row, Answer::Scored(&Prediction::new(tile, row, probability)));
             }
         }
         if tile.states().len() == 1 && self.rows == 1 && self.refused == 0 {
@@ -192,6 +205,9 @@ impl<'a> Counter<'a> {
             return;
         }
         give_way();
+        if !self.counts_drift {
+            return;
+        }
         self.band_counts.resize(self.scorer.count_slots(), 0.0);
         if self.refused == refused_before {
             tile.count_bands(None, &mut self.band_counts);
@@ -248,7 +264,7 @@ impl<'a> AllOrNothing<'a> {
     pub fn answer(&mut self, tile: &Tile, take: &mut impl FnMut(&Prediction)) {
         let first_record = (self.counter.rows + self.counter.refused) as usize;
         self.counter.answer(tile, |row, answer| match answer {
-            Answer::Scored(prediction) => take(&prediction),
+            Answer::Scored(prediction) => take(prediction),
             Answer::Refused(_) if self.errors.len() == MOST_ERRORS => {}
             Answer::Refused(refused) => {
                 for fault in refused.faults(MOST_ERRORS - self.errors.len()) {

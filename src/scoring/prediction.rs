@@ -153,10 +153,9 @@ impl std::fmt::Display for FieldWarningCode {
 
 impl<'a> Prediction<'a> {
     #[inline]
-    pub(super) fn new(tile: &'a Tile<'a>, row: usize) -> Self {
+    pub(super) fn new(tile: &'a Tile<'a>, row: usize, probability: f64) -> Self {
         let scorer = tile.scorer;
         let log_odds = tile.log_odds()[row];
-        let probability = sigmoid(log_odds);
         let score = scorer.points.map(|points| points.score(log_odds));
         let shown = tile.shown();
         Self {

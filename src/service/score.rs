@@ -246,6 +246,7 @@ impl Service {
             keep: &request.keep,
             format: request.format,
             ask: scoring.ask(),
+            counts_drift: scoring.is_live_traffic(),
             log: scoring
                 .log
                 .as_ref()

@@ -216,6 +216,7 @@ impl Service {
             keep: &[],
             format: AnswerFormat::default(),
             ask: Ask::default(),
+            counts_drift: true,
             log: None,
             row_answers: Some(&rows),
         };

@@ -70,6 +70,7 @@ impl LocalModel {
             version: self.version,
             keep,
             ask: self.ask,
+            counts_drift: false,
             format,
             log: None,
             row_answers: None,

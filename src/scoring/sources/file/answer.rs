@@ -55,7 +55,7 @@ impl AnswerLayout {
         }
         match answer {
             Answer::Scored(prediction) => {
-                write_prediction(out, &prediction);
+                write_prediction(out, prediction);
                 out.blanks(1);
             }
             Answer::Refused(refused) => {

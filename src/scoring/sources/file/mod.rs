@@ -34,6 +34,8 @@ pub struct FileRequest<'a> {
     /// Columns to copy into the answer.
     pub keep: &'a [String],
     pub ask: Ask,
+    /// Whether the tally needs the bands of drift.
+    pub counts_drift: bool,
     pub format: AnswerFormat,
     pub log: Option<FileLog<'a>>,
     /// Gets what became of each row, in order.
@@ -172,7 +174,7 @@ impl<'a> FileScoring<'a> {
         let scorer = self.request.scorer;
         let tile_rows = Tile::best_rows(scorer).min(batch.rows()).clamp(1, 256);
         let mut tile = Tile::answering(scorer, policy, tile_rows, self.request.ask);
-        let mut counter = Counter::new(scorer, self.request.ask.audience);
+        let mut counter = Counter::new(scorer, self.request.ask.audience).counting_drift(self.request.counts_drift);
         let mut answers = AnswerRows::new(self.request.format, &layout.columns);
         let mut memory = self.allowance.output_memory()?;
         let mut logged = LoggedRows::default();
