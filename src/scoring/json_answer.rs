@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Prediction;
+use super::prediction::Horizons;
 use crate::table::json::spelling;
 
 /// The parts of an explanation that are the same for every record.
@@ -38,9 +39,8 @@ impl Prediction<'_> {
     pub fn finish_object(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(b"\"probability\":");
         write_number(out, self.probability);
-        if let Some(horizons) = &self.horizons {
-            out.extend_from_slice(b",\"horizons\":");
-            write_any(out, horizons);
+        if let Some(horizons) = self.horizons {
+            write_horizons(out, horizons);
         }
         if let Some(score) = self.score {
             out.extend_from_slice(b",\"score\":");
@@ -92,6 +92,21 @@ impl Prediction<'_> {
         }
         out.push(b']');
     }
+}
+
+fn write_horizons(out: &mut Vec<u8>, horizons: Horizons) {
+    out.extend_from_slice(b",\"horizons\":[");
+    for (at, horizon) in horizons.each().enumerate() {
+        if at > 0 {
+            out.push(b',');
+        }
+        out.extend_from_slice(b"{\"months\":");
+        write_any(out, &horizon.months);
+        out.extend_from_slice(b",\"probability\":");
+        write_number(out, horizon.probability);
+        out.push(b'}');
+    }
+    out.push(b']');
 }
 
 #[inline]
