@@ -57,7 +57,8 @@ def test_separation_is_found_just_where_a_linear_programme_finds_it(api):
         if y.min() == y.max():
             continue
         solver = ["auto", "gd", "lbfgs", "newton"][seed // 8 % 4]
-        model = api.fit(frame.assign(default=y), solver=solver, features=list(frame))
+        # A placeholder would get a term that the linear programme does not have.
+        model = api.fit(frame.assign(default=y), solver=solver, features=list(frame), placeholders="numbers")
         named = [name for each in model["warnings"] if each["code"] == "separation" for name in each["features"]]
         outcomes.append(separates(frame, y))
         assert model["fit"]["converged"] and bool(named) == outcomes[-1], (seed, named)
