@@ -57,18 +57,27 @@ impl Files {
     /// Returns once the dataset's file is durable.
     pub async fn put(&self, dataset: &str, draft: NamedTempFile) -> Result<()> {
         let name = file_name(dataset);
-        if let Some(cache_bytes) = self.cache_bytes {
-            self.storage.upload(&name, draft.reopen()?).await?;
+        if let Some((draft, cache_bytes)) = self.store(&name, draft).await?.zip(self.cache_bytes) {
             self.add_to_cache(name, draft, cache_bytes).await?;
-            return Ok(());
         }
-        // The draft is on the same disk, so it need not be copied.
-        let folder = self.local.clone();
-        let persist = move || {
-            draft.persist(folder.join(name))?.sync_all()?;
-            sync_folder(&folder)
+        Ok(())
+    }
+
+    /// Puts a draft in the storage, in a folder that has files already. It gives the draft back if it had to be copied.
+    pub async fn store(&self, name: &str, draft: NamedTempFile) -> Result<Option<NamedTempFile>> {
+        let Some(folder) = self.own_folder() else {
+            self.storage.upload(name, draft.reopen()?).await?;
+            return Ok(Some(draft));
         };
-        self.storage.while_marked(blocking(persist)).await
+        let path = folder.join(name);
+        let persist = move || {
+            // A file must not appear under its name before all of it is durable.
+            draft.as_file().sync_all()?;
+            draft.persist(&path)?;
+            sync_folder(path.parent().unwrap_or(&path))
+        };
+        self.storage.while_marked(blocking(persist)).await?;
+        Ok(None)
     }
 
     pub async fn open(&self, dataset: &str) -> Result<File> {

@@ -95,6 +95,14 @@ fn format_3_opens_whole() {
     eventually("the outbox is sent", || fs::read_dir(stored.server.path("data/outbox")).unwrap().next().is_none());
     assert!(items(&stored.server.get("/v1/history")["items"]).iter().any(|event| event["format"] == "pmml"));
     check_with_log(&stored);
+
+    // These are in an encrypted segment, and the first was erased.
+    for key in 0..300 {
+        let found = stored.server.get(&format!("/v1/models/linear/decisions/{key}"));
+        let ages: Vec<f64> = items(&found["items"]).iter().map(|decision| number(&decision["record"]["age"])).collect();
+        assert_eq!(ages, if key == 0 { vec![] } else { vec![f64::from(key)] });
+        assert!(found["damaged"].is_null());
+    }
 }
 
 fn check_with_log(stored: &Stored) {

@@ -59,6 +59,12 @@ def fill(server):
     server.json("POST", "/v1/models/curves/predict", json=[*RECORDS, RECORDS[0] | {"id": "erased"}])
     server.json("DELETE", "/v1/models/curves/decisions/erased")
     server.json("POST", "/v1/models/curves/outcomes?name=outcomes", data="id,default\nA-1,0\nA-2,1\n")
+    # Long values make this batch large enough to be encrypted, and the erasure vacates one of its blocks.
+    server.json("PUT", "/v1/models/linear/log", json={"key": "id", "days": 36_500})
+    batch = [APPLICANT | {"id": key, "age": key, "housing": "tent" * 250} for key in range(300)]
+    server.json("POST", "/v1/models/linear/predict", json=batch)
+    server.json("DELETE", "/v1/models/linear/decisions/0")
+    server.json("DELETE", "/v1/models/linear/log")
     return predictions
 
 

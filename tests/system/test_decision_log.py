@@ -5,18 +5,19 @@ import random
 import resource
 import signal
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 import requests
 from load import repeating
-from servers import APPLICANT, LOANS, Logitd, eventually
+from servers import APPLICANT, LOANS, LONG, Logitd, eventually
 from standins import S3Standin
 from test_docs import blocks, shell
 from test_outages import outage
 
 BATCH = 40
 KEYS = 20
+MANY = 40_000
 
 
 class Applications:
@@ -173,6 +174,65 @@ def test_an_erasure_that_s3_denies_is_not_called_done_and_is_finished_later(tmp_
         assert is_stored() and server.all("/v1/models/m/decisions/A-1") == []
         s3.denied = set()
         eventually("the bytes go", lambda: not is_stored())
+
+
+def send_many(server, first):
+    """They make a segment that is large enough to be encrypted."""
+    keys = range(first, first + MANY)
+    server.json("POST", "/v1/models/m/predict", json=[APPLICANT | {"id": key, "income": 20_000 + key} for key in keys])
+    assert server.all(f"/v1/models/m/decisions/{first}")
+
+
+def count_kept(server, keys):
+    """How many of the first keys have a decision."""
+    table = "id,default\n" + "".join(f"{key},0\n" for key in range(keys))
+    return server.json("POST", "/v1/models/m/outcomes", data=table)["rows"]
+
+
+def test_an_erasure_on_s3_writes_a_small_part_of_the_log(tmp_path):
+    with S3Standin() as s3, Logitd(tmp_path, "--storage-url=s3://logitd", env=s3.env) as server:
+        start_log(server)
+        send_many(server, 0)
+        before = {name: content for name, content in s3.objects.items() if name.startswith("decisions/")}
+        names = []
+        s3.before_put = names.append
+        assert server.json("POST", "/v1/models/m/erasures", json={"keys": ["1", "2", "3"]})["decisions"] == 3
+        assert 0 < sum(len(s3.objects[name]) for name in names) < sum(map(len, before.values())) / 20
+        assert [name.rsplit(".")[-1] for name in before.keys() - s3.objects.keys()] == ["keyring"]
+        assert count_kept(server, MANY) == MANY - 3
+
+
+@pytest.mark.parametrize("storage", ["own", "s3"])
+def test_kills_during_erasures_lose_no_other_decision(s3, tmp_path, storage):
+    draw = random.Random(2)
+    flags = ["--storage-url=s3://logitd/erasures"] if storage == "s3" else []
+    with Logitd(tmp_path, *flags, env=s3.env) as server:
+        start_log(server)
+        for part in range(3):
+            send_many(server, part * MANY)
+        unerased = draw.sample(range(3 * MANY), 3 * MANY)
+        erased = []
+
+        def erase_some():
+            some = unerased[-5:]
+            with suppress(requests.RequestException):
+                server.json("POST", "/v1/models/m/erasures", json={"keys": list(map(str, some))})
+                erased.extend(unerased.pop() for _ in some)
+            time.sleep(0.005)
+
+        with repeating(erase_some):
+            for kill in range(200 if LONG else 20):
+                # Some runs are long enough to merge what the others left.
+                time.sleep(draw.uniform(0, 2.5 if kill % 10 == 9 else 0.2))
+                server.restart(signal.SIGKILL)
+        # The last call may have been cut off.
+        erase_some()
+        assert erased and count_kept(server, 3 * MANY) == len(unerased)
+        for key in erased[:20]:
+            assert not server.all(f"/v1/models/m/decisions/{key}")
+        for key in unerased[:100]:
+            (decision,) = server.all(f"/v1/models/m/decisions/{key}")
+            assert decision["record"]["income"] == 20_000 + key
 
 
 def test_a_backup_that_is_made_under_load_has_every_earlier_decision(tmp_path):

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use super::off_thread;
-use super::segments::{READS_AT_ONCE, Segment};
+use super::entry::Entries;
+use super::segment::Content;
+use super::segments::{BLOCKS_AT_ONCE, READS_AT_ONCE, Segment};
 use crate::base::{Result, fail};
 use crate::store::database::{FromRow, Row, args};
 use crate::store::{Store, new_id, timestamp};
@@ -191,21 +192,25 @@ impl Store {
     async fn last_expiry(&self, segment: Arc<Segment>, versions: RangeInclusive<i64>, now: i64) -> Result<Option<i64>> {
         let listed = segment.index.versions.range(versions.clone());
         let last_expiry = listed.map(|(_, version)| version.last_expiry).max().unwrap_or(now);
-        if last_expiry <= now || !segment.may_have_vacated_blocks() {
+        if last_expiry <= now || segment.index.vacated_blocks() == 0 {
             return Ok(Some(last_expiry));
         }
         // The index still counts the decisions that were erased.
-        let Some(mut reader) = self.open_segment(&segment).await? else { return Ok(None) };
-        let search = move || {
+        let blocks: Vec<usize> = (0..segment.index.blocks.len()).collect();
+        for some in blocks.chunks(BLOCKS_AT_ONCE) {
             let mut is_found = false;
-            while !is_found && reader.peek()?.is_some() {
-                reader.next(|entry, _| {
-                    is_found = versions.contains(&entry.version) && entry.expires_at > now;
-                    Ok(())
-                })?;
+            let search = |block, packed: &[u8]| {
+                if let Content::Entries(bytes) = segment.unpack(block, packed) {
+                    is_found |=
+                        Entries(&bytes).any(|entry| versions.contains(&entry.version) && entry.expires_at > now);
+                }
+                Ok(())
+            };
+            let Some(()) = self.read_blocks(&segment, some, search).await? else { return Ok(None) };
+            if is_found {
+                return Ok(Some(last_expiry));
             }
-            Ok(Some(if is_found { last_expiry } else { now }))
-        };
-        off_thread(search).await
+        }
+        Ok(Some(now))
     }
 }

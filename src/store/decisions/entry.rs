@@ -24,6 +24,13 @@ impl KeyDigest {
         (u128::from(self.0[0]) << 64 | u128::from(self.0[1])).to_be_bytes()
     }
 
+    /// Keeps only the bits that it takes to sort after `smaller`.
+    pub fn shortened_after(self, smaller: Self) -> Self {
+        let [own, other] = [self, smaller].map(|key| u128::from_be_bytes(key.to_bytes()));
+        let dropped_bits = (own ^ other).ilog2();
+        Self::from_bytes((own >> dropped_bits << dropped_bits).to_be_bytes())
+    }
+
     pub fn from_hex(text: &str) -> Option<Self> {
         Some(Self::from_bytes(hex::decode(text).ok()?.try_into().ok()?))
     }

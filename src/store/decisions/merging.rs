@@ -8,18 +8,17 @@ use std::convert::Infallible;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use tempfile::SpooledTempFile;
-
 use super::erasure::Erasures;
 use super::off_thread;
-use super::segment::{SegmentReader, SegmentWriter};
-use super::segments::FOLDER;
+use super::segment::SegmentReader;
+use super::segment_writer::{SegmentWriter, WrittenSegment};
+use super::segments::{FOLDER, MOST_PLAIN_BYTES, SegmentFile};
 use crate::base::{Result, fail, listed, lock};
 use crate::store::Store;
 use crate::store::database::args;
-use crate::store::storage::{Listed, model_of_path};
+use crate::store::storage::model_of_path;
 
-/// A segment of this size is merged no further. In a bucket an erasure rewrites whole segments, so they must stay small enough.
+/// A segment of this size is merged no further, since it is written again whenever some of it expires.
 const FULL_BYTES: u64 = 32 << 20;
 const MOST_MERGED_BYTES: u64 = 128 << 20;
 /// Segments are merged once there are this many of about one size.
@@ -36,15 +35,15 @@ const LEASE_POLL: Duration = Duration::from_millis(200);
 const LEASE_WAIT: Duration = Duration::from_secs(60);
 
 /// Groups of segments of about one size that are worth merging.
-fn plan_merges(segments: &[Listed]) -> Vec<Vec<Listed>> {
-    let mut by_size: BTreeMap<u32, Vec<&Listed>> = BTreeMap::new();
+fn plan_merges(segments: &[SegmentFile]) -> Vec<Vec<SegmentFile>> {
+    let mut by_size: BTreeMap<u32, Vec<&SegmentFile>> = BTreeMap::new();
     for segment in segments.iter().filter(|segment| segment.bytes < FULL_BYTES) {
         let tier = (FULL_BYTES / segment.bytes.max(64 << 10)).ilog(FAN_IN as u64);
         by_size.entry(tier).or_default().push(segment);
     }
     let mut merges = Vec::new();
     for tier in by_size.into_values().filter(|tier| tier.len() >= FAN_IN) {
-        let mut group: Vec<Listed> = Vec::new();
+        let mut group: Vec<SegmentFile> = Vec::new();
         for segment in tier {
             let bytes: u64 = group.iter().map(|segment| segment.bytes).sum();
             if group.len() == MOST_MERGED_SEGMENTS || bytes + segment.bytes > MOST_MERGED_BYTES {
@@ -64,7 +63,7 @@ fn merge(
     erasures: &Erasures,
     now: i64,
     mut writer: SegmentWriter,
-) -> Result<Option<SpooledTempFile>> {
+) -> Result<Option<WrittenSegment>> {
     let mut heads = BinaryHeap::new();
     for (position, reader) in readers.iter_mut().enumerate() {
         if let Some(id) = reader.peek()? {
@@ -109,12 +108,12 @@ impl Store {
         outcome
     }
 
-    /// Replaces some segments by one. It does nothing if one of them has gone, or is damaged.
-    async fn replace_segments(&self, model: &str, files: &[Listed]) -> Result<()> {
+    /// Replaces some segments by one. It does nothing if one of them has gone, has changed, or is damaged.
+    async fn replace_segments(&self, model: &str, files: &[SegmentFile]) -> Result<()> {
         let mut segments = Vec::new();
         let mut readers = Vec::new();
         for file in files {
-            let Some(segment) = self.segment(file).await? else { return Ok(()) };
+            let Some(segment) = self.read_segment(file).await? else { return Ok(()) };
             let Some(reader) = self.open_segment(&segment).await? else { return Ok(()) };
             segments.push(segment);
             readers.push(reader);
@@ -122,7 +121,7 @@ impl Store {
         let now = self.clock.surely_past(&self.database).await?;
         let first_at = segments.iter().map(|segment| segment.index.first_at).min().unwrap_or(i64::MAX);
         let erasures = self.erasures_since(model, first_at).await?;
-        let writer = self.segment_writer();
+        let writer = self.segment_writer(files.iter().map(|file| file.bytes).sum())?;
         let merged = off_thread(move || merge(readers, &erasures, now, writer)).await?;
 
         segments.retain(|segment| segment.is_damaged());
@@ -132,7 +131,7 @@ impl Store {
         }
         self.add_segment(model, merged).await?;
         for file in files {
-            self.files.storage.delete(&file.name).await?;
+            self.delete_segment(file).await?;
         }
         Ok(())
     }
@@ -191,7 +190,7 @@ impl Store {
         for files in all.chunk_by(|a, b| model_of_path(&a.name) == model_of_path(&b.name)) {
             let Some(model) = model_of_path(&files[0].name) else { continue };
             for file in files {
-                outcome = outcome.and(self.remove_expired(model, file, now).await);
+                outcome = outcome.and(self.tidy_segment(model, file, now).await);
             }
             let mut sound = files.to_vec();
             sound.retain(|file| !lock(&self.decisions.damaged).contains(&file.name));
@@ -202,7 +201,7 @@ impl Store {
         outcome
     }
 
-    async fn remove_expired(&self, model: &str, file: &Listed, now: i64) -> Result<()> {
+    async fn tidy_segment(&self, model: &str, file: &SegmentFile, now: i64) -> Result<()> {
         let Some(segment) = self.segment(file).await? else { return Ok(()) };
         // One that names no version has nothing but a damaged index, or damaged blocks.
         let Some(last_expiry) = segment.index.versions.values().map(|version| version.last_expiry).max() else {
@@ -210,10 +209,15 @@ impl Store {
             return Ok(());
         };
         if last_expiry <= now {
-            return self.files.storage.delete(&file.name).await;
+            return self.delete_segment(file).await;
         }
         let is_sound = !lock(&self.decisions.damaged).contains(&file.name);
-        if is_sound && segment.index.first_expiry <= now - EXPIRED_MICROSECONDS {
+        let index = &segment.index;
+        let has_long_expired = index.first_expiry <= now - EXPIRED_MICROSECONDS;
+        let is_mostly_vacated = 3 * index.vacated_blocks() > 2 * index.blocks.len();
+        // Format 1 had no encryption.
+        let is_costly_to_erase_from = index.keyring.is_none() && file.bytes > MOST_PLAIN_BYTES;
+        if is_sound && (has_long_expired || is_mostly_vacated || is_costly_to_erase_from) {
             return self.in_turn_to_rewrite(model, self.replace_segments(model, std::slice::from_ref(file))).await;
         }
         Ok(())

@@ -14,11 +14,13 @@ mod entry;
 mod erasure;
 mod frame;
 mod journal;
+mod keyring;
 mod lookup;
 mod merging;
 mod outcomes;
 mod purging;
 mod segment;
+mod segment_writer;
 mod segments;
 mod setting;
 mod shipping;
@@ -27,8 +29,8 @@ mod tests;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use arc_swap::ArcSwap;
@@ -51,7 +53,7 @@ pub(super) struct DecisionLog {
     /// The journal's files that are being shipped. Its lock lets one caller ship at a time.
     closed_journals: tokio::sync::Mutex<Vec<PathBuf>>,
     /// By the name of their segment.
-    indexes: Mutex<HashMap<String, Arc<segment::Index>>>,
+    indexes: Mutex<HashMap<String, segments::CachedIndex>>,
     rewriting: tokio::sync::Mutex<()>,
     has_new_segments: AtomicBool,
     /// When all of the storage was last looked over. `None` while that fails.

@@ -1,8 +1,8 @@
 //! Takes the bytes of erased decisions out of the storage.
 //!
-//! A segment is written again without them. On a volume, a large one only gives up the blocks that hold them: their
-//! other decisions go to a small new segment, and the blocks are then overwritten. That needs little room and writes
-//! little, however large the log is.
+//! A small segment is written again without them. A large one only gives up the blocks that hold them: their other
+//! decisions go to a new segment, and their keys are then destroyed. That needs little room and writes little, however
+//! large the log is.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -10,14 +10,12 @@ use std::time::Duration;
 
 use super::entry::{DecisionId, Entries, Identity};
 use super::erasure::Erasures;
-use super::segment::{Content, VACATED};
-use super::segments::{READS_AT_ONCE, Segment, folder_of_log, new_name_for_vacated};
+use super::segment::Content;
+use super::segments::{READS_AT_ONCE, Segment, SegmentFile, folder_of_log};
 use crate::base::{Result, fail};
 use crate::store::Store;
 
 const MOST_ROUNDS: usize = 10;
-/// A segment of up to this size is written again. That fits in the reserve of a full disk.
-const MOST_REWRITTEN_BYTES: u64 = 256 << 10;
 
 #[derive(Default)]
 pub struct Purged {
@@ -44,9 +42,11 @@ impl Store {
             let mut has_found_any = false;
             for Searched { segment, blocks, shown } in reading.found {
                 purged.decisions.extend(shown);
-                if !blocks.is_empty() {
+                // An older keyring can still open a vacated block.
+                let has_old_keyring = segment.file.keyrings.len() > 1 && segment.index.keyring.is_some();
+                if !blocks.is_empty() || has_old_keyring {
                     has_found_any = true;
-                    self.in_turn_to_rewrite(model, self.remove_erased(model, &segment, blocks, erasures)).await?;
+                    self.in_turn_to_rewrite(model, self.remove_erased(model, &segment.file, blocks, erasures)).await?;
                 } else if !segment.is_damaged() {
                     clean.insert(segment.file.name.clone());
                 }
@@ -80,17 +80,12 @@ impl Store {
         let mut blocks = Vec::new();
         let mut shown = Vec::new();
         let search_block = |block, packed: &[u8]| {
-            match segment.unpack(block, packed) {
-                Content::Entries(bytes) => {
-                    for entry in Entries(&bytes).filter(|entry| erasures.cover(entry.id)) {
-                        blocks.push(block);
-                        if entry.expires_at > now && !earlier.cover(entry.id) {
-                            shown.push(entry.identity());
-                        }
-                    }
+            let Content::Entries(bytes) = segment.unpack(block, packed) else { return Ok(()) };
+            for entry in Entries(&bytes).filter(|entry| erasures.cover(entry.id)) {
+                blocks.push(block);
+                if entry.expires_at > now && !earlier.cover(entry.id) {
+                    shown.push(entry.identity());
                 }
-                Content::Vacated { has_remains: true } => blocks.push(block),
-                Content::Vacated { .. } | Content::Damaged => {}
             }
             Ok(())
         };
@@ -99,22 +94,21 @@ impl Store {
         Ok(read.map(|()| Searched { segment, blocks, shown }))
     }
 
-    /// It does nothing if the segment has gone.
+    /// It does nothing if the segment has gone or changed.
     async fn remove_erased(
         &self,
         model: &str,
-        segment: &Segment,
+        file: &SegmentFile,
         holding: Vec<usize>,
         erasures: &Erasures,
     ) -> Result<()> {
-        let storage = &self.files.storage;
+        let Some(segment) = self.read_segment(file).await?.filter(|segment| !segment.is_damaged()) else {
+            return Ok(());
+        };
         let index = &segment.index;
-        // To vacate a block writes it twice, so beyond half of them a new segment is cheaper.
-        let vacates =
-            storage.is_folder() && segment.file.bytes > MOST_REWRITTEN_BYTES && 2 * holding.len() < index.blocks.len();
-        let moved = if vacates { holding } else { (0..index.blocks.len()).collect() };
-
-        let mut writer = self.segment_writer();
+        let moved = if index.keyring.is_some() { holding } else { (0..index.blocks.len()).collect() };
+        let spans = moved.iter().map(|block| &index.blocks[*block].span);
+        let mut writer = self.segment_writer(spans.map(|span| span.end - span.start).sum())?;
         let copy_block = |block, packed: &[u8]| match segment.unpack(block, packed) {
             Content::Entries(bytes) => {
                 for entry in Entries(&bytes).filter(|entry| !erasures.cover(entry.id)) {
@@ -122,17 +116,18 @@ impl Store {
                 }
                 Ok(())
             }
-            Content::Vacated { .. } => Ok(()),
+            Content::Vacated => Ok(()),
             Content::Damaged => writer.push_damaged(&index.blocks[block], packed),
         };
-        if self.read_blocks(segment, &moved, copy_block).await?.is_none() {
+        if self.read_blocks(&segment, &moved, copy_block).await?.is_none() {
             return Ok(());
         }
         self.add_segment(model, writer.finish()?).await?;
-        if !vacates {
-            return storage.delete(&segment.file.name).await;
+
+        let Some(mut keyring) = index.keyring.clone() else { return self.delete_segment(file).await };
+        for block in moved {
+            keyring.vacate(block);
         }
-        let spans = moved.iter().map(|block| index.blocks[*block].span.clone()).collect();
-        storage.rename_and_wipe(&segment.file.name, &new_name_for_vacated(model), spans, VACATED).await
+        self.replace_keyring(file, &keyring).await
     }
 }

@@ -1,52 +1,86 @@
-//! The segments in the storage: listing them, reading them, and adding one.
+//! The segments in the storage: listing them, reading them, adding one and deleting one.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures_util::{StreamExt, stream};
-use tempfile::{SpooledData, SpooledTempFile};
 
-use super::segment::{Content, Index, SegmentReader, SegmentWriter, Trailer};
+use super::keyring::Keyring;
+use super::segment::{Content, Index, SegmentReader, Trailer};
+use super::segment_writer::{Draft, SegmentWriter, WrittenSegment};
 use crate::base::{Result, fail, lock};
 use crate::store::storage::{Listed, folder_of_model};
 use crate::store::{Store, new_id};
 
 pub const FOLDER: &str = "decisions";
 const SUFFIX: &str = ".segment";
-/// A segment gets a new name that ends so, before any of its blocks is vacated.
-const VACATED_SUFFIX: &str = ".vacated.segment";
+const ENCRYPTED_SUFFIX: &str = ".encrypted.segment";
+/// A keyring's name is its segment's, an id, and this. It changes with the keys, so that whoever is reading or copying
+/// the log learns of the change.
+const KEYRING_SUFFIX: &str = ".keyring";
 /// For reads of a few blocks each.
 pub const READS_AT_ONCE: usize = 16;
 const MOST_LISTINGS: usize = 20;
 /// Blocks are fetched this many at a time.
-const BLOCKS_AT_ONCE: usize = 32;
+pub const BLOCKS_AT_ONCE: usize = 64;
+/// A larger segment is encrypted. An erasure writes a plain one again, which must fit in the reserve of a full disk.
+pub const MOST_PLAIN_BYTES: u64 = 256 << 10;
 /// A new segment of up to this size is made in memory, so that a full data dir can still be shipped and erased from.
-const MOST_UNSPOOLED_BYTES: usize = 8 << 20;
+const MOST_BYTES_IN_MEMORY: u64 = 16 << 20;
 
 pub fn folder_of_log(model: &str) -> String {
     format!("{FOLDER}/{}", folder_of_model(model))
 }
 
-pub fn new_name_for_vacated(model: &str) -> String {
-    format!("{}/{}{VACATED_SUFFIX}", folder_of_log(model), new_id())
+/// A segment as a listing shows it.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SegmentFile {
+    pub name: String,
+    pub bytes: u64,
+    /// An encrypted segment has one. A crash or a backup can leave it an older one too.
+    pub keyrings: Vec<Listed>,
+}
+
+/// A crash can leave an encrypted segment or a keyring without the other. That can tell nothing, and is passed over.
+fn with_keyrings(listing: Vec<Listed>) -> Vec<SegmentFile> {
+    let mut segments: Vec<SegmentFile> = Vec::new();
+    for file in listing {
+        if file.name.ends_with(SUFFIX) {
+            segments.push(SegmentFile { name: file.name, bytes: file.bytes, keyrings: Vec::new() });
+        } else if file.name.ends_with(KEYRING_SUFFIX)
+            && let Some(segment) = segments.last_mut()
+            && file.name.starts_with(&segment.name)
+        {
+            segment.keyrings.push(file);
+        }
+    }
+    segments.retain(|segment| !segment.name.ends_with(ENCRYPTED_SUFFIX) || !segment.keyrings.is_empty());
+    segments
+}
+
+pub struct CachedIndex {
+    file: SegmentFile,
+    index: Arc<Index>,
 }
 
 /// A segment that is being read. What is damaged in it reads as empty.
 pub struct Segment {
-    pub file: Listed,
+    pub file: SegmentFile,
     pub index: Arc<Index>,
     is_damaged: AtomicBool,
 }
 
 impl Segment {
+    /// Without an index it is damaged.
+    fn new(file: &SegmentFile, index: Option<Arc<Index>>) -> Arc<Self> {
+        let is_damaged = AtomicBool::new(index.is_none());
+        Arc::new(Self { file: file.clone(), index: index.unwrap_or_default(), is_damaged })
+    }
+
     /// As far as it has been read.
     pub fn is_damaged(&self) -> bool {
         self.is_damaged.load(Relaxed)
-    }
-
-    pub fn may_have_vacated_blocks(&self) -> bool {
-        self.file.name.ends_with(VACATED_SUFFIX)
     }
 
     pub fn unpack(&self, block: usize, packed: &[u8]) -> Content {
@@ -66,32 +100,69 @@ pub struct Reading<T> {
 }
 
 impl Store {
-    pub(super) async fn list_segments(&self, folder: &str) -> Result<Vec<Listed>> {
-        let mut files = self.files.storage.list(folder).await?;
-        files.retain(|file| file.name.ends_with(SUFFIX));
-        Ok(files)
+    pub(super) async fn list_segments(&self, folder: &str) -> Result<Vec<SegmentFile>> {
+        Ok(with_keyrings(self.files.storage.list(folder).await?))
     }
 
-    pub(super) fn segment_writer(&self) -> SegmentWriter {
-        SegmentWriter::new(tempfile::spooled_tempfile_in(MOST_UNSPOOLED_BYTES, self.scratch_dir()))
+    pub(super) fn segment_writer(&self, expected_bytes: u64) -> Result<SegmentWriter> {
+        let fits_in_memory = expected_bytes <= MOST_BYTES_IN_MEMORY;
+        let draft = if fits_in_memory { Draft::InMemory(Vec::new()) } else { Draft::OnDisk(self.draft_file()?) };
+        Ok(SegmentWriter::new(draft, expected_bytes > MOST_PLAIN_BYTES))
     }
 
     /// Takes what a writer has finished with.
-    pub(super) async fn add_segment(&self, model: &str, written: Option<SpooledTempFile>) -> Result<()> {
-        let name = format!("{}/{}{SUFFIX}", folder_of_log(model), new_id());
-        match written.map(SpooledTempFile::into_inner) {
-            None => return Ok(()),
-            Some(SpooledData::InMemory(bytes)) => self.files.storage.write(&name, bytes.into_inner()).await?,
-            Some(SpooledData::OnDisk(file)) => self.files.storage.upload(&name, file).await?,
+    pub(super) async fn add_segment(&self, model: &str, written: Option<WrittenSegment>) -> Result<()> {
+        let Some(WrittenSegment { draft, keyring }) = written else { return Ok(()) };
+        let suffix = if keyring.is_some() { ENCRYPTED_SUFFIX } else { SUFFIX };
+        let name = format!("{}/{}{suffix}", folder_of_log(model), new_id());
+        // The keyring comes first and goes last, so that what a crash leaves is small.
+        let keyring_name = match keyring {
+            Some(keyring) => Some(self.add_keyring(&name, &keyring).await?),
+            None => None,
+        };
+        let stored = match draft {
+            Draft::InMemory(bytes) => self.files.storage.write(&name, bytes).await,
+            Draft::OnDisk(file) => self.files.store(&name, file).await.map(drop),
+        };
+        if stored.is_err()
+            && let Some(keyring_name) = keyring_name
+        {
+            // The caller will try again under a new name, and keyrings must not pile up.
+            self.files.storage.delete(&name).await?;
+            self.files.storage.delete(&keyring_name).await?;
         }
         self.decisions.has_new_segments.store(true, Relaxed);
+        stored
+    }
+
+    async fn add_keyring(&self, segment: &str, keyring: &Keyring) -> Result<String> {
+        let name = format!("{segment}.{}{KEYRING_SUFFIX}", new_id());
+        self.files.storage.write(&name, keyring.to_file()).await?;
+        Ok(name)
+    }
+
+    pub(super) async fn replace_keyring(&self, file: &SegmentFile, keyring: &Keyring) -> Result<()> {
+        self.add_keyring(&file.name, keyring).await?;
+        self.decisions.has_new_segments.store(true, Relaxed);
+        self.delete_keyrings(file).await
+    }
+
+    pub(super) async fn delete_segment(&self, file: &SegmentFile) -> Result<()> {
+        self.files.storage.delete(&file.name).await?;
+        self.delete_keyrings(file).await
+    }
+
+    async fn delete_keyrings(&self, file: &SegmentFile) -> Result<()> {
+        for keyring in &file.keyrings {
+            self.files.storage.delete(&keyring.name).await?;
+        }
         Ok(())
     }
 
     /// Reads segments until it has seen every decision that the model had when it began, some perhaps twice.
     ///
-    /// Decisions are put in a new segment before their old one goes or changes its name. So a listing is read only in
-    /// part unless the next one still has all of it. The first never counts, since it can miss both ends of a merge.
+    /// Decisions are put in a new segment before their old one goes or gets a new keyring. So a listing is read only
+    /// in part unless the next one still has all of it. The first never counts, since it can miss both ends of a merge.
     pub(super) async fn read_segments<T, Read>(
         &self,
         model: &str,
@@ -101,26 +172,27 @@ impl Store {
     where
         Read: Future<Output = Result<Option<T>>>,
     {
-        let read_file = async |file: Listed| -> Result<Option<(Arc<Segment>, T)>> {
+        let read_file = async |file: SegmentFile| -> Result<Option<(Arc<Segment>, T)>> {
             let Some(segment) = self.segment(&file).await? else { return Ok(None) };
             Ok(read(segment.clone()).await?.map(|value| (segment, value)))
         };
         let mut reading = Reading { found: Vec::new(), damaged: Vec::new() };
         let mut seen = HashSet::new();
-        let mut last_tried: Vec<String> = Vec::new();
+        let mut last_tried: Vec<SegmentFile> = Vec::new();
         for listing in 1..=MOST_LISTINGS {
             let mut files = self.list_segments(&folder_of_log(model)).await?;
-            let is_listed = |name: &String| files.binary_search_by(|file| file.name.cmp(name)).is_ok();
-            reading.damaged.retain(is_listed);
-            let last_were_whole = last_tried.iter().all(|name| seen.contains(name) && is_listed(name));
-            files.retain(|file| !seen.contains(&file.name));
+            reading.damaged.retain(|name| files.iter().any(|file| file.name == *name));
+            let last_were_whole =
+                last_tried.iter().all(|file| seen.contains(file) && files.binary_search(file).is_ok());
+            files.retain(|file| !seen.contains(file));
             let has_read_a_later_listing = listing > 2 || (listing == 2 && files.is_empty());
             if last_were_whole && has_read_a_later_listing {
                 reading.damaged.sort_unstable();
+                reading.damaged.dedup();
                 return Ok(reading);
             }
 
-            last_tried = files.iter().map(|file| file.name.clone()).collect();
+            last_tried.clone_from(&files);
             let mut reads = Vec::new();
             for file in files {
                 reads.push(read_file(file));
@@ -128,7 +200,7 @@ impl Store {
             let mut reads = stream::iter(reads).buffer_unordered(at_once);
             while let Some(outcome) = reads.next().await {
                 let Some((segment, value)) = outcome? else { continue };
-                seen.insert(segment.file.name.clone());
+                seen.insert(segment.file.clone());
                 reading.found.push(value);
                 if segment.is_damaged() {
                     reading.damaged.push(segment.file.name.clone());
@@ -139,29 +211,42 @@ impl Store {
     }
 
     /// Like all that reads a segment, this gives `None` if it has gone.
-    pub(super) async fn segment(&self, file: &Listed) -> Result<Option<Arc<Segment>>> {
-        let segment = |index: Option<Arc<Index>>| {
-            let is_damaged = AtomicBool::new(index.is_none());
-            Ok(Some(Arc::new(Segment { file: file.clone(), index: index.unwrap_or_default(), is_damaged })))
-        };
-        let name = &file.name;
-        let cached = lock(&self.decisions.indexes).get(name).cloned();
-        if cached.is_some() || file.bytes == 0 {
-            return segment(cached);
+    pub(super) async fn segment(&self, file: &SegmentFile) -> Result<Option<Arc<Segment>>> {
+        if let Some(cached) = lock(&self.decisions.indexes).get(&file.name)
+            && cached.file == *file
+        {
+            return Ok(Some(Segment::new(file, Some(cached.index.clone()))));
         }
+        self.read_segment(file).await
+    }
+
+    /// Asks the storage, so it also gives `None` if the keyring has been replaced. Whoever rewrites a segment needs that.
+    pub(super) async fn read_segment(&self, file: &SegmentFile) -> Result<Option<Arc<Segment>>> {
         let storage = &self.files.storage;
-        let Some(bytes) = storage.read_range(name, Trailer::span_in(file.bytes)).await? else { return Ok(None) };
-        let Some(trailer) = Trailer::parse(&bytes, file.bytes) else { return segment(None) };
-        let Some(bytes) = storage.read_range(name, trailer.span.clone()).await? else { return Ok(None) };
-        let index = Index::parse(name, &bytes, &trailer)?.map(Arc::new);
-        if let Some(index) = &index {
-            lock(&self.decisions.indexes).insert(name.clone(), index.clone());
+        let name = &file.name;
+        let damaged = || Ok(Some(Segment::new(file, None)));
+        if file.bytes == 0 || file.keyrings.iter().any(|keyring| keyring.bytes == 0) {
+            return damaged();
         }
-        segment(index)
+        let Some(bytes) = storage.read_range(name, Trailer::span_in(file.bytes)).await? else { return Ok(None) };
+        let Some(trailer) = Trailer::parse(&bytes, file.bytes) else { return damaged() };
+        let Some(bytes) = storage.read_range(name, trailer.span.clone()).await? else { return Ok(None) };
+        let Some(mut index) = Index::parse(name, &bytes, &trailer)? else { return damaged() };
+        for listed in &file.keyrings {
+            let Some(bytes) = storage.read_range(&listed.name, 0..listed.bytes).await? else { return Ok(None) };
+            let Some(mut keyring) = Keyring::parse(&bytes, index.blocks.len()) else { return damaged() };
+            for block in index.keyring.iter().flat_map(Keyring::vacated_blocks) {
+                keyring.vacate(block);
+            }
+            index.keyring = Some(keyring);
+        }
+        let index = Arc::new(index);
+        lock(&self.decisions.indexes).insert(name.clone(), CachedIndex { file: file.clone(), index: index.clone() });
+        Ok(Some(Segment::new(file, Some(index))))
     }
 
     /// Drops the indexes of segments that have gone.
-    pub(super) fn keep_indexes_of(&self, segments: &[Listed]) {
+    pub(super) fn keep_indexes_of(&self, segments: &[SegmentFile]) {
         let names: HashSet<&str> = segments.iter().map(|segment| segment.name.as_str()).collect();
         lock(&self.decisions.indexes).retain(|name, _| names.contains(name.as_str()));
     }

@@ -7,13 +7,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use tempfile::SpooledTempFile;
-
 use super::entry::{DecisionId, Entry, KeyHasher};
 use super::erasure::Erasures;
 use super::frame::{self, Header, Next};
 use super::off_thread;
-use super::segment::{Inputs, SegmentWriter};
+use super::segment::Inputs;
+use super::segment_writer::{SegmentWriter, WrittenSegment};
 use crate::base::{Error, Result, fail};
 use crate::scoring::take_sized;
 use crate::store::Store;
@@ -59,7 +58,7 @@ impl Unsorted {
         self.places.iter().map(|(id, _)| id.at).min().unwrap_or(i64::MAX)
     }
 
-    fn write_segment(mut self, erasures: &Erasures, mut writer: SegmentWriter) -> Result<Option<SpooledTempFile>> {
+    fn write_segment(mut self, erasures: &Erasures, mut writer: SegmentWriter) -> Result<Option<WrittenSegment>> {
         self.places.sort_unstable();
         for (id, start) in self.places {
             if !erasures.cover(id) {
@@ -200,7 +199,7 @@ impl Store {
             (load, reader) = off_thread(move || Ok((reader.next_load()?, reader))).await?;
             for (model, unsorted) in load.by_model {
                 let erasures = self.erasures_since(&model, unsorted.first_at()).await?;
-                let writer = self.segment_writer();
+                let writer = self.segment_writer(unsorted.entries.len() as u64)?;
                 let segment = off_thread(move || unsorted.write_segment(&erasures, writer)).await?;
                 self.add_segment(&model, segment).await?;
             }

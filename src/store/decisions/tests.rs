@@ -1,5 +1,6 @@
 //! What a request cannot bring about in a short test: old decisions, many segments, and steps that are repeated.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,8 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::value::RawValue;
 
+use super::entry::DecisionId;
 use super::frame::{self, FORMAT, Header};
-use super::segments::FOLDER;
+use super::segments::{FOLDER, folder_of_log};
 use crate::base::Code;
 use crate::model::Model;
 use crate::scoring::{Ask, LoggedRows, Scorer, json};
@@ -95,9 +97,15 @@ impl Log {
         count
     }
 
-    async fn segments(&self) -> Vec<PathBuf> {
-        let listed = self.store.list_segments(FOLDER).await.unwrap();
-        listed.iter().map(|segment| self.folder.path().join("datasets").join(&segment.name)).collect()
+    /// The segments and their keyrings, oldest segment first, each with its bytes.
+    fn files(&self) -> Vec<(PathBuf, Vec<u8>)> {
+        let mut files = Vec::new();
+        for entry in fs::read_dir(self.folder.path().join("datasets").join(folder_of_log("m"))).unwrap() {
+            let path = entry.unwrap().path();
+            files.push((path.clone(), fs::read(path).unwrap()));
+        }
+        files.sort_unstable();
+        files
     }
 }
 
@@ -137,7 +145,7 @@ async fn merging_keeps_each_decision_once_though_it_was_shipped_twice() {
     }
     assert_eq!(log.shown("1999").await, [0.0, 1.0, 2.0, 3.0]);
     log.store.tidy_decisions().await.unwrap();
-    assert_eq!(log.segments().await.len(), 1);
+    assert_eq!(log.store.list_segments(FOLDER).await.unwrap().len(), 1);
     assert_eq!(log.stored().await, 8000);
     for key in keys(2000).iter().step_by(23) {
         assert_eq!(log.shown(key).await, [0.0, 1.0, 2.0, 3.0]);
@@ -169,11 +177,10 @@ async fn a_torn_journal_gives_its_whole_frames() {
 async fn a_flipped_bit_anywhere_costs_only_its_own_segment() {
     let log = Log::new().await;
     log.ship(log.frame(&keys(2), 0.0, 0)).await;
-    let segment = log.segments().await.remove(0);
+    let (segment, sound) = log.files().remove(0);
     for x in 1..=8 {
         log.ship(log.frame(&keys(2), x.into(), 0)).await;
     }
-    let sound = fs::read(&segment).unwrap();
     for position in (0..sound.len()).step_by(7).chain([sound.len() - 5, 20]) {
         let mut bytes = sound.clone();
         bytes[position] ^= 1;
@@ -187,7 +194,7 @@ async fn a_flipped_bit_anywhere_costs_only_its_own_segment() {
     assert!(log.store.tidy_decisions().await.unwrap_err().detail.contains("damaged"));
     log.store.decisions.has_new_segments.store(true, Relaxed);
     log.store.tidy_decisions().await.unwrap_err();
-    assert_eq!(log.segments().await.len(), 2);
+    assert_eq!(log.store.list_segments(FOLDER).await.unwrap().len(), 2);
     let erased = log.erase(&keys(1)).await;
     assert_eq!((erased.decisions, erased.damaged.len()), (8, 1));
     fs::write(&segment, sound).unwrap();
@@ -205,31 +212,108 @@ async fn an_erasure_covers_a_decision_from_a_clock_that_ran_ahead_and_no_later_o
     assert_eq!(log.shown("0").await, [2.0]);
 }
 
-#[tokio::test]
-async fn an_erasure_moves_only_its_own_blocks_of_a_large_segment() {
-    let log = Log::new().await;
-    let all = keys(40_000);
-    log.ship(log.frame(&all, 1.0, 0)).await;
-    let before = fs::read(&log.segments().await[0]).unwrap();
-    assert_eq!(log.erase(&all[..5]).await.decisions, 5);
-    assert_eq!(log.stored().await, 39_995);
+/// Enough decisions for an encrypted segment.
+const MANY: usize = 40_000;
 
+#[tokio::test]
+async fn an_erasure_moves_only_its_own_blocks_of_a_large_segment_and_destroys_their_keys() {
+    let log = Log::new().await;
+    let all = keys(MANY);
+    log.ship(log.frame(&all, 1.0, 0)).await;
+    let [(large_path, large), (_, old_keyring)] = log.files().try_into().unwrap();
+    assert_eq!(log.erase(&all[..5]).await.decisions, 5);
+    assert_eq!(log.stored().await, MANY - 5);
+
+    let [same, (_, keyring), (_, moved)] = log.files().try_into().unwrap();
+    assert!(moved.len() < large.len() / 10);
+    assert!(same == (large_path, large.clone()));
+    let file = log.store.list_segments(FOLDER).await.unwrap().remove(0);
+    let index = log.store.segment(&file).await.unwrap().unwrap().index.clone();
     let hasher = log.store.key_hasher().await.unwrap();
-    let has_key = |bytes: &[u8], key: &String| {
-        let digest = hasher.digest(key.as_bytes()).to_bytes();
-        memchr::memmem::find(bytes, &digest[2..14]).is_some()
-    };
-    let segments = log.segments().await;
-    let [moved, vacated] = [0, 1].map(|at| fs::read(&segments[at]).unwrap());
-    assert!(all[..5].iter().all(|key| has_key(&before, key) && !has_key(&moved, key) && !has_key(&vacated, key)));
-    assert!(vacated.len() == before.len() && moved.len() < before.len() / 10);
+    let has = |bytes: &[u8], part: &[u8]| memchr::memmem::find(bytes, part).is_some();
+    for key in &all[..5] {
+        let digest = hasher.digest(key.as_bytes());
+        assert!(!has(&large, &digest.to_bytes()[2..14]) && !has(&moved, &digest.to_bytes()[2..14]));
+        let block = index.blocks_of_key(DecisionId::before_all(digest)).end - 1;
+        assert!(!has(&keyring, &old_keyring[16 * block..][..16]));
+    }
+    let starts: HashSet<_> = index.blocks.iter().map(|block| block.first.key).collect();
+    assert!(!all.iter().any(|key| starts.contains(&hasher.digest(key.as_bytes()))));
+
     for key in all.iter().skip(5).step_by(397) {
         assert_eq!(log.shown(key).await, [1.0]);
         assert!(log.damaged(key).await.is_empty());
     }
     assert_eq!(log.store.refuse_if_decisions_are_stored(VERSION_1).await.unwrap_err().code, Code::Conflict);
-    assert_eq!(log.erase(&all).await.decisions, 39_995);
+    assert_eq!(log.erase(&all).await.decisions, MANY as u64 - 5);
     log.store.refuse_if_decisions_are_stored(VERSION_1).await.unwrap();
+    log.store.tidy_decisions().await.unwrap();
+    assert!(log.files().is_empty());
+}
+
+#[tokio::test]
+async fn an_old_keyring_that_a_crash_left_shows_nothing_and_goes_with_the_next_erasure() {
+    let log = Log::new().await;
+    log.ship(log.frame(&keys(MANY), 1.0, 0)).await;
+    let (path, old_keyring) = log.files().remove(1);
+    log.erase(&keys(1)).await;
+    fs::write(&path, old_keyring).unwrap();
+    assert_eq!(log.stored().await, MANY - 1);
+    assert_eq!(log.erase(&keys(1)).await.decisions, 0);
+    assert!(!path.exists());
+    assert_eq!(log.stored().await, MANY - 1);
+}
+
+#[tokio::test]
+async fn a_damaged_keyring_is_named_by_its_segment_and_can_be_restored() {
+    let log = Log::new().await;
+    log.ship(log.frame(&keys(MANY), 1.0, 0)).await;
+    let (path, sound) = log.files().remove(1);
+    let mut flipped = sound.clone();
+    flipped[20] ^= 1;
+    for bytes in [&flipped, &sound[16..], &[]] {
+        fs::write(&path, bytes).unwrap();
+        log.store.keep_indexes_of(&[]);
+        let [named] = log.damaged("0").await.try_into().unwrap();
+        assert!(path.to_str().unwrap().contains(&named));
+        assert_eq!(log.erase(&keys(1)).await.damaged, [named]);
+        log.store.tidy_decisions().await.unwrap_err();
+    }
+    fs::write(&path, sound).unwrap();
+    assert_eq!(log.shown("1").await, [1.0]);
+    assert!(log.shown("0").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_segment_that_is_mostly_vacated_gives_its_room_back() {
+    let log = Log::new().await;
+    let all = keys(MANY);
+    log.ship(log.frame(&all, 1.0, 0)).await;
+    let (path, large) = log.files().remove(0);
+    log.erase(&all[..1000]).await;
+    log.store.tidy_decisions().await.unwrap();
+    assert!(!path.exists());
+    assert!(log.files().iter().map(|(_, bytes)| bytes.len()).sum::<usize>() < large.len());
+    assert_eq!(log.stored().await, MANY - 1000);
+}
+
+#[tokio::test]
+async fn a_large_segment_without_encryption_is_given_it() {
+    let log = Log::new().await;
+    log.ship(log.frame(&keys(MANY), 1.0, 0)).await;
+    let file = log.store.list_segments(FOLDER).await.unwrap().remove(0);
+    let segment = log.store.segment(&file).await.unwrap().unwrap();
+    let mut reader = log.store.open_segment(&segment).await.unwrap().unwrap();
+    let mut plain = log.store.segment_writer(0).unwrap();
+    while reader.next(|entry, inputs| plain.push(entry, inputs)).unwrap() {}
+    log.store.add_segment("m", plain.finish().unwrap()).await.unwrap();
+    log.store.delete_segment(&file).await.unwrap();
+    assert_eq!(log.files().len(), 1);
+
+    log.store.tidy_decisions().await.unwrap();
+    let [file] = &log.store.list_segments(FOLDER).await.unwrap()[..] else { panic!("one segment is expected") };
+    assert_eq!(file.keyrings.len(), 1);
+    assert_eq!(log.stored().await, MANY);
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ mod open;
 mod transfer;
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -20,7 +20,7 @@ pub use mark::Expected;
 use object_store::{ObjectStore, ObjectStoreExt};
 pub use open::StorageOptions;
 
-use super::disk::{blocking, remove_if_present, sync_folder, unless_absent};
+use super::disk::{blocking, remove_if_present, unless_absent};
 use crate::base::{Error, Result};
 
 /// A request may take this long, and a second more for each [`SLOWEST_BYTES_A_SECOND`] that it carries.
@@ -36,7 +36,7 @@ pub struct Storage {
     owner: OnceLock<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Listed {
     /// Its whole path in the storage.
     pub name: String,
@@ -85,10 +85,6 @@ impl Storage {
         }
     }
 
-    pub fn is_folder(&self) -> bool {
-        self.folder.is_some()
-    }
-
     pub async fn read_range(&self, name: &str, range: Range<u64>) -> Result<Option<Bytes>> {
         self.request_if_present(range.end - range.start, self.objects.get_range(&name.into(), range)).await
     }
@@ -115,28 +111,6 @@ impl Storage {
     async fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()> {
         self.request(bytes.len() as u64, self.objects.put(&name.into(), bytes.into())).await?;
         Ok(())
-    }
-
-    /// Gives a file in a folder a new name, and then overwrites each span with `tag` and zeros. The name changes first
-    /// so that whoever is reading or copying the file learns that it has changed.
-    pub async fn rename_and_wipe(
-        &self,
-        name: &str,
-        new_name: &str,
-        spans: Vec<Range<u64>>,
-        tag: &'static [u8],
-    ) -> Result<()> {
-        let folder = self.folder.as_ref().ok_or_else(Error::bug)?;
-        let old = folder.join(name);
-        let new = folder.join(new_name);
-        let wipe = move || {
-            if unless_absent(fs::rename(old, &new))?.is_none() {
-                return Ok(());
-            }
-            sync_folder(new.parent().unwrap_or(&new))?;
-            wipe(&mut File::options().write(true).open(new)?, &spans, tag)
-        };
-        self.while_marked(blocking(wipe)).await
     }
 
     /// The files under a folder, at any depth, in the order of their names.
@@ -168,20 +142,6 @@ impl Storage {
         let parent = folder.join(parent);
         blocking(move || delete_unfinished(&parent, idle)).await
     }
-}
-
-/// The tags are durable before the zeros are written, so that a crash leaves no span that looks damaged.
-fn wipe(file: &mut File, spans: &[Range<u64>], tag: &[u8]) -> io::Result<()> {
-    for span in spans {
-        file.seek(SeekFrom::Start(span.start))?;
-        file.write_all(tag)?;
-    }
-    file.sync_data()?;
-    for span in spans {
-        let start = file.seek(SeekFrom::Start(span.start + tag.len() as u64))?;
-        io::copy(&mut io::repeat(0).take(span.end - start), file)?;
-    }
-    file.sync_data()
 }
 
 fn delete_unfinished(folder: &Path, idle: Duration) -> io::Result<()> {
