@@ -102,7 +102,10 @@ paths:
       tags:
       - Datasets
       summary: List datasets
-      description: On a server with keys, this needs at least the role `read`.
+      description: |-
+        A dataset of outcomes is listed without its notes and its columns' values.
+
+        On a server with keys, this needs at least the role `read`.
       operationId: list_datasets
       parameters:
       - name: limit

@@ -133,17 +133,24 @@ mod tests {
         let csv = std::fs::File::open("examples/loans.csv").unwrap();
         let stored = tempfile::tempfile().unwrap();
         ingest(&csv, &stored, &ReadOptions::default(), &Allowance::default()).unwrap();
-        let options = json!({
+        let plain = json!({
             "dataset": "loans", "target": "default", "points": {}, "cutoff": 0.2, "unseen": "average",
             "grades": [{"name": "\"A\"", "below": 0.1}, {"name": "B"}], "reason_codes": {"age": "too\nyoung"},
         });
-        let options = serde_json::from_value(options).unwrap();
-        let model = fit(&Table::open(&stored).unwrap(), None, &options, &Budget::default(), &Control::default());
-        let scorer = Scorer::new(&model.unwrap()).unwrap();
+        let mut timed = plain.clone();
+        timed["time"] = json!({"start": "issued", "as_of": "2025-01-15", "horizons": [24, 30]});
+        for options in [plain, timed] {
+            let options = serde_json::from_value(options).unwrap();
+            let model = fit(&Table::open(&stored).unwrap(), None, &options, &Budget::default(), &Control::default());
+            compare_answers(&Scorer::new(&model.unwrap()).unwrap());
+        }
+    }
+
+    fn compare_answers(scorer: &Scorer) {
         let records = br#"[{"age":19,"income":9000,"debt_ratio":0.9,"late_payments":4,"housing":"boat"},
             {"age":70,"income":200000,"debt_ratio":0.01,"late_payments":0,"housing":"own"}]"#;
         for explain in [Explain::Nothing, Explain::Reasons, Explain::Everything] {
-            let tally = json::score(&scorer, records, Ask { explain, ..Ask::default() }, |prediction| {
+            let tally = json::score(scorer, records, Ask { explain, ..Ask::default() }, |prediction| {
                 let mut written = Vec::new();
                 prediction.write_json(&mut written);
                 assert_eq!(String::from_utf8(written).unwrap(), serde_json::to_string(prediction).unwrap());

@@ -11,9 +11,9 @@ use tokio::sync::oneshot;
 use utoipa::ToSchema;
 
 use super::database::{FromRow, Row, args};
-use super::files::keys_file_name;
+use super::files::{keys_file_name, summary_file_name};
 use super::{Access, Action, Details, OutcomeKeys, Page, Repeatable, Scope, Store, new_id, timestamp, to_json};
-use crate::base::{Code, Result, fail, quoted};
+use crate::base::{Code, Error, Result, fail, quoted};
 use crate::table::Summary;
 
 /// How often a pending dataset's upload says that it is still running.
@@ -143,10 +143,11 @@ impl Store {
             "INSERT INTO logitd_datasets (id, name, state, created_at, sha256, summary, outcome_keys) \
              VALUES ($1, $2, 'pending', {now}, $3, $4, $5)"
         };
-        db.execute(describe, args![&id, name.as_deref(), &sha256, &to_json(&summary)?, key_count]).await?;
+        let summary_in_row = if outcome_keys.is_some() { to_json(&summary.outline())? } else { to_json(&summary)? };
+        db.execute(describe, args![&id, name.as_deref(), &sha256, &summary_in_row, key_count]).await?;
 
         let stored = tokio::select! {
-            stored = self.put_dataset_files(&id, file, outcome_keys.as_ref()) => stored,
+            stored = self.put_dataset_files(&id, file, &summary, outcome_keys.as_ref()) => stored,
             never = self.keep_pending(&id) => match never {},
         };
         if let Err(error) = stored {
@@ -185,9 +186,16 @@ impl Store {
         }
     }
 
-    async fn put_dataset_files(&self, id: &str, table: NamedTempFile, keys: Option<&OutcomeKeys>) -> Result<()> {
+    async fn put_dataset_files(
+        &self,
+        id: &str,
+        table: NamedTempFile,
+        summary: &Summary,
+        keys: Option<&OutcomeKeys>,
+    ) -> Result<()> {
         if let Some(keys) = keys {
             self.files.storage.upload(&keys_file_name(id), keys.file.try_clone()?).await?;
+            self.files.storage.write(&summary_file_name(id), to_json(summary)?.into_bytes()).await?;
         }
         self.files.put(id, table).await
     }
@@ -206,14 +214,21 @@ impl Store {
             Ok(_) => format!("{SELECT_READY} AND id = $1"),
             Err(_) => format!("{SELECT_READY} AND name = $1 ORDER BY created_at DESC, id DESC LIMIT 1"),
         };
-        match self.db().await?.first(&sql, args![wanted]).await? {
-            Some(dataset) => Ok(dataset),
-            None => fail!(
+        let Some(mut dataset) = self.db().await?.first::<Dataset>(&sql, args![wanted]).await? else {
+            fail!(
                 NotFound,
                 "there is no dataset {}; upload it with POST /v1/datasets, or see GET /v1/datasets",
                 quoted(wanted)
-            ),
+            );
+        };
+        if dataset.outcomes_of.is_some() {
+            match self.files.storage.read(&summary_file_name(&dataset.id)).await? {
+                Some(json) => dataset.summary = serde_json::from_slice(&json).map_err(Error::internal)?,
+                // Under schema 2 the whole summary was put in the row.
+                None => self.files.storage.check_mark().await?,
+            }
         }
+        Ok(dataset)
     }
 
     /// `None` for an id that names no dataset.
@@ -236,7 +251,7 @@ impl Store {
         self.db().await?.all(sql, args![id]).await
     }
 
-    /// Newest first.
+    /// Newest first. A dataset of outcomes has only the outline of its summary.
     pub async fn datasets(&self, scope: &Scope, page: &mut Page) -> Result<Vec<Dataset>> {
         let db = self.db().await?;
         let before = page.before_id();
@@ -286,7 +301,7 @@ impl Store {
         self.files.delete(id).await?;
         let delete = "DELETE FROM logitd_datasets WHERE id = $1 RETURNING outcomes_of";
         let outcomes_of: Option<String> = self.database.write(delete, args![id]).await?.flatten();
-        // Its summary can quote a customer whose decisions have been erased.
+        // A summary from schema 2 can quote a customer whose decisions have been erased.
         if outcomes_of.is_some() {
             self.database.checkpoint().await;
         }

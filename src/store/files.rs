@@ -30,6 +30,11 @@ pub fn keys_file_name(dataset: &str) -> String {
     format!("{dataset}.keys")
 }
 
+/// And this one, since a summary quotes some values, and a database keeps what is deleted from it for a while.
+pub fn summary_file_name(dataset: &str) -> String {
+    format!("{dataset}.summary")
+}
+
 impl Files {
     pub fn new(data_dir: &Path, options: &StorageOptions) -> Result<Self> {
         let temporary = data_dir.join("logitd-tmp");
@@ -116,6 +121,7 @@ impl Files {
     pub async fn delete(&self, dataset: &str) -> Result<()> {
         self.drop_from_cache(dataset).await?;
         self.storage.delete(&file_name(dataset)).await?;
+        self.storage.delete(&summary_file_name(dataset)).await?;
         self.storage.delete(&keys_file_name(dataset)).await
     }
 

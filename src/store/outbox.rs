@@ -49,17 +49,17 @@ impl Store {
     /// Removes this run's file once nothing is held up.
     pub(super) async fn write_outbox(&self) -> Result<()> {
         let _turn = self.outbox.turn_to_write.lock().await;
+        let folder = self.outbox.folder.clone();
+        let name = format!("{}.json", self.process_id);
+        if lock(&self.unsaved_traffic.batches).sending.is_empty() && lock(&self.unsaved_accesses.0).is_empty() {
+            return Ok(remove_if_present(&folder.join(name))?);
+        }
         let unsent = Unsent {
             database: self.database_id().map(str::to_owned).or(self.membership.database()),
             process: self.process_id.clone(),
             batches: lock(&self.unsaved_traffic.batches).clone(),
             readings: lock(&self.unsaved_accesses.0).clone(),
         };
-        let folder = self.outbox.folder.clone();
-        let name = format!("{}.json", self.process_id);
-        if unsent.batches.sending.is_empty() && unsent.readings.is_empty() {
-            return Ok(remove_if_present(&folder.join(name))?);
-        }
         let json = to_json(&unsent)?;
         blocking(move || fs::create_dir_all(&folder).and_then(|()| write_whole(&folder, &name, json.as_bytes()))).await
     }

@@ -173,6 +173,16 @@ impl Column {
 }
 
 impl Summary {
+    /// Leaves out all that could quote a row.
+    pub fn outline(&self) -> Self {
+        let mut columns = Vec::new();
+        for column in &self.columns {
+            let Column { kind, missing, identifier, .. } = *column;
+            columns.push(Column { name: column.name.clone(), kind, missing, identifier, ..Column::default() });
+        }
+        Self { notes: Vec::new(), missing_tokens: self.missing_tokens.clone(), columns, ..*self }
+    }
+
     /// Finds a column's position by name, whatever the letter case.
     pub fn finder(&self) -> impl Fn(&str) -> Option<usize> + use<> {
         let positions: foldhash::HashMap<_, _> =

@@ -182,7 +182,9 @@ fn outcomes_take_each_keys_latest_record_across_versions() {
     for words in ["1 key that matched no", "1 row without a key", "from the log"] {
         assert!(notes.contains(words), "{notes}");
     }
-    assert_eq!(server.get("/v1/datasets/later")["notes"], dataset["notes"]);
+    assert_eq!(server.get("/v1/datasets/later"), dataset);
+    let listed = &server.get("/v1/datasets")["items"][0];
+    assert_eq!(*column(listed, "loss"), json!({"name": "loss", "type": "number", "missing": 1}));
 
     assert_eq!(outcomes(&server, "", r#"[{"id": "a", "default": true}]"#).json(201)["rows"], 1);
     outcomes(&server, "", "id,default\nnobody,1\n").problem(422, "invalid_file", "has a logged decision");

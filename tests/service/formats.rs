@@ -124,6 +124,7 @@ fn check_with_log(stored: &Stored) {
             }
         }
     }
+    assert_eq!(server.get("/v1/datasets/outcomes")["columns"][0]["values"], json!(["A-1", "A-2"]));
     let erased = server.call("DELETE", "/v1/models/curves/decisions/A-1", "").json(200);
     assert_eq!(erased, json!({"decisions": 2, "datasets": [server.get("/v1/datasets/outcomes")["id"]]}));
 }

@@ -4,13 +4,14 @@ import resource
 import shutil
 import signal
 import socket
+import subprocess
 import time
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from servers import APPLICANT, BINARY, LOANS, Logitd, eventually
+from servers import APPLICANT, BINARY, LOANS, Logitd, eventually, postgres_program
 from standins import S3Standin
 from test_decision_log import start_log, wait_until_logging
 from test_outages import add_version, outage
@@ -170,3 +171,19 @@ def test_an_erasure_works_on_a_full_disk(tmp_path):
         assert server.json("DELETE", f"{DECISIONS}/7")["decisions"] >= 1
         assert not kept(server, 7) and kept(server, 8)
         assert not list(data.glob("journal/*"))
+
+
+def test_a_dataset_of_outcomes_puts_no_value_in_the_database(shared, tmp_path):
+    with Logitd(tmp_path, *shared) as server:
+        server.fit(LOANS, unseen="average")
+        server.json("PUT", "/v1/models/m/log", json={"key": "id", "days": 30})
+        secrets = {"id": "Kx7Pw2Lm9", "housing": "Zq8Xw3Vk5Jy", "income": 61234.5678}
+        server.json("POST", "/v1/models/m/predict", json=APPLICANT | secrets)
+        dataset = server.json("POST", "/v1/models/m/outcomes", data="id,default\nKx7Pw2Lm9,1\n")
+        shown = server.call("GET", f"/v1/datasets/{dataset['id']}").text
+        dump = subprocess.check_output([postgres_program("pg_dump"), shared[0].split("=", 1)[1]], text=True)
+        assert dataset["id"] in dump
+        for secret in map(str, secrets.values()):
+            assert secret in shown and secret not in dump
+        server.json("DELETE", f"/v1/datasets/{dataset['id']}")
+        assert not list((tmp_path / "volume").glob(f"{dataset['id']}*"))

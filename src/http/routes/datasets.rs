@@ -59,6 +59,8 @@ pub(super) async fn store_upload(
 }
 
 /// List datasets
+///
+/// A dataset of outcomes is listed without its notes and its columns' values.
 #[utoipa::path(get, path = "/v1/datasets", tag = "Datasets", params(Paging), responses((status = 200, description = "Newest first.", body = List<Dataset>)))]
 pub async fn list_datasets(
     State(service): ServiceState,

@@ -39,7 +39,7 @@ pub struct SegmentFile {
     pub name: String,
     pub bytes: u64,
     /// An encrypted segment has one. A crash or a backup can leave it an older one too.
-    pub keyrings: Vec<Listed>,
+    pub keyrings: Vec<String>,
 }
 
 /// A crash can leave an encrypted segment or a keyring without the other. That can tell nothing, and is passed over.
@@ -52,7 +52,7 @@ fn with_keyrings(listing: Vec<Listed>) -> Vec<SegmentFile> {
             && let Some(segment) = segments.last_mut()
             && file.name.starts_with(&segment.name)
         {
-            segment.keyrings.push(file);
+            segment.keyrings.push(file.name);
         }
     }
     segments.retain(|segment| !segment.name.ends_with(ENCRYPTED_SUFFIX) || !segment.keyrings.is_empty());
@@ -154,7 +154,7 @@ impl Store {
 
     async fn delete_keyrings(&self, file: &SegmentFile) -> Result<()> {
         for keyring in &file.keyrings {
-            self.files.storage.delete(&keyring.name).await?;
+            self.files.storage.delete(keyring).await?;
         }
         Ok(())
     }
@@ -225,15 +225,15 @@ impl Store {
         let storage = &self.files.storage;
         let name = &file.name;
         let damaged = || Ok(Some(Segment::new(file, None)));
-        if file.bytes == 0 || file.keyrings.iter().any(|keyring| keyring.bytes == 0) {
+        if file.bytes == 0 {
             return damaged();
         }
         let Some(bytes) = storage.read_range(name, Trailer::span_in(file.bytes)).await? else { return Ok(None) };
         let Some(trailer) = Trailer::parse(&bytes, file.bytes) else { return damaged() };
         let Some(bytes) = storage.read_range(name, trailer.span.clone()).await? else { return Ok(None) };
         let Some(mut index) = Index::parse(name, &bytes, &trailer)? else { return damaged() };
-        for listed in &file.keyrings {
-            let Some(bytes) = storage.read_range(&listed.name, 0..listed.bytes).await? else { return Ok(None) };
+        for keyring_name in &file.keyrings {
+            let Some(bytes) = storage.read(keyring_name).await? else { return Ok(None) };
             let Some(mut keyring) = Keyring::parse(&bytes, index.blocks.len()) else { return damaged() };
             for block in index.keyring.iter().flat_map(Keyring::vacated_blocks) {
                 keyring.vacate(block);

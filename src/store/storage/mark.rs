@@ -1,7 +1,7 @@
 //! The file that says which database a storage belongs to. Without it the storage is down: a volume that is not mounted
 //! looks like an empty folder, which would take every write and find nothing to read or delete.
 
-use object_store::{ObjectStoreExt, PutMode};
+use object_store::PutMode;
 
 use super::{Storage, errors, in_time};
 use crate::base::{Error, Result, fail};
@@ -63,9 +63,7 @@ impl Storage {
     }
 
     async fn read_mark(&self) -> Result<Option<String>> {
-        let read = async { self.objects.get(&MARK.into()).await?.bytes().await };
-        let bytes = self.request_if_present(0, read).await?;
-        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned()))
+        Ok(self.read(MARK).await?.map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned()))
     }
 
     /// Leaves a mark that is already there, even one that another process is putting at this moment.

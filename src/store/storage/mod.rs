@@ -36,7 +36,7 @@ pub struct Storage {
     owner: OnceLock<String>,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone)]
 pub struct Listed {
     /// Its whole path in the storage.
     pub name: String,
@@ -83,6 +83,11 @@ impl Storage {
             }
             Err(error) => Err(self.failure(&error)),
         }
+    }
+
+    /// For a small file.
+    pub async fn read(&self, name: &str) -> Result<Option<Bytes>> {
+        self.request_if_present(0, async { self.objects.get(&name.into()).await?.bytes().await }).await
     }
 
     pub async fn read_range(&self, name: &str, range: Range<u64>) -> Result<Option<Bytes>> {
