@@ -1,5 +1,6 @@
 """The decision log: scoring with it on, looking a key up among ten million, joining a million outcomes, and erasing."""
 
+import itertools
 import os
 import random
 import re
@@ -85,7 +86,7 @@ def kept_decisions(seed: int, scale: float) -> None:
             server.send(PREDICT + "/file?monitor=true", saved(with_keys(frame, first)))
             look_up(server, first)
         wait_until_merged(data)
-    stored_bytes = sum(path.stat().st_size for path in data.rglob("*.segment"))
+    stored_bytes = sum(path.stat().st_size for path in data.rglob("*.segment*"))
     print(f"| {total:,} decisions of 20 numbers | {stored_bytes / total:.0f} bytes each |")
 
     with logitd(f"--memory-limit={MEMORY_MIB}MiB", data=data) as server:
@@ -119,11 +120,17 @@ def erasures(seed: int, scale: float) -> None:
             counts = Path(f"/proc/{server.process.pid}/io").read_text()
             return int(re.findall(r"wchar: (\d+)", counts)[0]) / 2**20
 
-        keys = [f"A-{key}" for key in random.Random(seed).sample(range(3 * len(frame)), 1001)]
-        for some in (keys[:1], keys[1:]):
-            before, start = written_mebibytes(), time.perf_counter()
-            assert server.call("POST", "/v1/models/m/erasures", {"keys": some})["decisions"] == len(some)
-            took = time.perf_counter() - start
-            wait_until_merged(data)
-            cost = f"{took:.2f} s, writing {written_mebibytes() - before:.1f} MiB"
-            print(f"| erasing {len(some):,} of {3 * len(frame):,} | {cost} |")
+        keys = (f"A-{key}" for key in random.Random(seed).sample(range(3 * len(frame)), 1 + 16 * 1000))
+        for count, turns in [(1, 1), (1000, 16)]:
+            took, alone, with_merges = [], [], []
+            for _turn in range(turns):
+                some = list(itertools.islice(keys, count))
+                before, start = written_mebibytes(), time.perf_counter()
+                assert server.call("POST", "/v1/models/m/erasures", {"keys": some})["decisions"] == count
+                took.append(time.perf_counter() - start)
+                alone.append(written_mebibytes() - before)
+                wait_until_merged(data)
+                with_merges.append(written_mebibytes() - before)
+            cost = f"{statistics.median(took):.2f} s, writing {statistics.median(alone):.1f} MiB"
+            merges = f"{statistics.mean(with_merges):.0f} MiB on average and at most {max(with_merges):.0f}"
+            print(f"| erasing {count:,} of {3 * len(frame):,} | {cost}; with the merges that follow, {merges} |")

@@ -20,7 +20,7 @@ use crate::store::storage::model_of_path;
 
 /// A segment of this size is merged no further, since it is written again whenever some of it expires.
 const FULL_BYTES: u64 = 32 << 20;
-const MOST_MERGED_BYTES: u64 = 128 << 20;
+const MOST_MERGED_BYTES: u64 = 96 << 20;
 /// Segments are merged once there are this many of about one size.
 const FAN_IN: usize = 8;
 const MOST_MERGED_SEGMENTS: usize = 64;
