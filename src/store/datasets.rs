@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use super::database::{FromRow, Row, args};
 use super::files::{keys_file_name, summary_file_name};
 use super::{Access, Action, Details, OutcomeKeys, Page, Repeatable, Scope, Store, new_id, timestamp, to_json};
-use crate::base::{Code, Error, Result, fail, quoted};
+use crate::base::{Code, Result, fail, quoted};
 use crate::table::Summary;
 
 /// How often a pending dataset's upload says that it is still running.
@@ -221,14 +221,25 @@ impl Store {
                 quoted(wanted)
             );
         };
-        if dataset.outcomes_of.is_some() {
-            match self.files.storage.read(&summary_file_name(&dataset.id)).await? {
-                Some(json) => dataset.summary = serde_json::from_slice(&json).map_err(Error::internal)?,
-                // Under schema 2 the whole summary was put in the row.
-                None => self.files.storage.check_mark().await?,
-            }
+        if dataset.outcomes_of.is_some()
+            && let Some(summary) = self.summary_of_outcomes(&dataset.id).await?
+        {
+            dataset.summary = summary;
         }
         Ok(dataset)
+    }
+
+    /// `None` for one that was made under schema 2, whose row has the whole summary.
+    async fn summary_of_outcomes(&self, id: &str) -> Result<Option<Summary>> {
+        let name = summary_file_name(id);
+        let Some(json) = self.files.storage.read(&name).await? else {
+            self.files.storage.check_mark().await?;
+            return Ok(None);
+        };
+        let Ok(summary) = serde_json::from_slice(&json) else {
+            fail!(Internal, "the file {name} is damaged; restore it from a backup, or send the outcomes again");
+        };
+        Ok(Some(summary))
     }
 
     /// `None` for an id that names no dataset.

@@ -62,18 +62,15 @@ impl Files {
     /// Returns once the dataset's file is durable.
     pub async fn put(&self, dataset: &str, draft: NamedTempFile) -> Result<()> {
         let name = file_name(dataset);
-        if let Some((draft, cache_bytes)) = self.store(&name, draft).await?.zip(self.cache_bytes) {
-            self.add_to_cache(name, draft, cache_bytes).await?;
-        }
+        let Some(cache_bytes) = self.cache_bytes else { return self.store(&name, draft).await };
+        self.storage.upload(&name, draft.reopen()?).await?;
+        self.add_to_cache(name, draft, cache_bytes).await?;
         Ok(())
     }
 
-    /// Puts a draft in the storage, in a folder that has files already. It gives the draft back if it had to be copied.
-    pub async fn store(&self, name: &str, draft: NamedTempFile) -> Result<Option<NamedTempFile>> {
-        let Some(folder) = self.own_folder() else {
-            self.storage.upload(name, draft.reopen()?).await?;
-            return Ok(Some(draft));
-        };
+    /// Puts a draft in the storage, in a folder that has files already. On the same disk it is not copied.
+    pub async fn store(&self, name: &str, draft: NamedTempFile) -> Result<()> {
+        let Some(folder) = self.own_folder() else { return self.storage.upload(name, draft.reopen()?).await };
         let path = folder.join(name);
         let persist = move || {
             // A file must not appear under its name before all of it is durable.
@@ -81,8 +78,7 @@ impl Files {
             draft.persist(&path)?;
             sync_folder(path.parent().unwrap_or(&path))
         };
-        self.storage.while_marked(blocking(persist)).await?;
-        Ok(None)
+        self.storage.while_marked(blocking(persist)).await
     }
 
     pub async fn open(&self, dataset: &str) -> Result<File> {

@@ -192,7 +192,7 @@ impl Store {
     async fn last_expiry(&self, segment: Arc<Segment>, versions: RangeInclusive<i64>, now: i64) -> Result<Option<i64>> {
         let listed = segment.index.versions.range(versions.clone());
         let last_expiry = listed.map(|(_, version)| version.last_expiry).max().unwrap_or(now);
-        if last_expiry <= now || segment.index.vacated_blocks() == 0 {
+        if last_expiry <= now || segment.index.vacated_share() == 0.0 {
             return Ok(Some(last_expiry));
         }
         // The index still counts the decisions that were erased.

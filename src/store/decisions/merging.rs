@@ -24,6 +24,8 @@ const MOST_MERGED_BYTES: u64 = 96 << 20;
 /// Segments are merged once there are this many of about one size.
 const FAN_IN: usize = 8;
 const MOST_MERGED_SEGMENTS: usize = 64;
+/// Past this a segment is written again, which then frees twice the room that it writes.
+const MOST_VACATED_SHARE: f64 = 2.0 / 3.0;
 /// An expired decision is never shown. Its bytes may wait this long, so that its segment is not rewritten all the time.
 const EXPIRED_MICROSECONDS: i64 = 3600 * 1_000_000;
 /// How often to look over the storage when this process has added nothing to it.
@@ -214,7 +216,7 @@ impl Store {
         let is_sound = !lock(&self.decisions.damaged).contains(&file.name);
         let index = &segment.index;
         let has_long_expired = index.first_expiry <= now - EXPIRED_MICROSECONDS;
-        let is_mostly_vacated = 3 * index.vacated_blocks() > 2 * index.blocks.len();
+        let is_mostly_vacated = index.vacated_share() > MOST_VACATED_SHARE;
         // Format 1 had no encryption.
         let is_costly_to_erase_from = index.keyring.is_none() && file.bytes > MOST_PLAIN_BYTES;
         if is_sound && (has_long_expired || is_mostly_vacated || is_costly_to_erase_from) {

@@ -43,7 +43,7 @@ impl Store {
             for Searched { segment, blocks, shown } in reading.found {
                 purged.decisions.extend(shown);
                 // An older keyring can still open a vacated block.
-                let has_old_keyring = segment.file.keyrings.len() > 1 && segment.index.keyring.is_some();
+                let has_old_keyring = segment.file.keyrings.len() > 1 && !segment.is_damaged();
                 if !blocks.is_empty() || has_old_keyring {
                     has_found_any = true;
                     self.in_turn_to_rewrite(model, self.remove_erased(model, &segment.file, blocks, erasures)).await?;

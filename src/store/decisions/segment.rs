@@ -99,8 +99,10 @@ impl Index {
         Ok(&self.versions.get(&version).ok_or_else(Error::bug)?.inputs)
     }
 
-    pub fn vacated_blocks(&self) -> usize {
-        self.keyring.as_ref().map_or(0, |keyring| keyring.vacated_blocks().count())
+    /// From 0 to 1.
+    pub fn vacated_share(&self) -> f64 {
+        let Some(keyring) = &self.keyring else { return 0.0 };
+        keyring.vacated_blocks().count() as f64 / self.blocks.len() as f64
     }
 
     /// `stored` is the bytes of that block's span.

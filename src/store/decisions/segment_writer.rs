@@ -77,9 +77,13 @@ impl SegmentWriter {
 
     /// The index outlives a vacated block, so where it can it does not say whose decision began one, or when.
     fn start_of_block(&self, first: DecisionId) -> DecisionId {
+        if self.index.keyring.is_none() {
+            return first;
+        }
+        if self.index.blocks.is_empty() {
+            return DecisionId::before_all(KeyDigest([0; 2]));
+        }
         match self.last {
-            _ if self.index.keyring.is_none() => first,
-            _ if self.index.blocks.is_empty() => DecisionId::before_all(KeyDigest([0; 2])),
             Some(last) if last.key < first.key => DecisionId::before_all(first.key.shortened_after(last.key)),
             _ => first,
         }
@@ -89,24 +93,25 @@ impl SegmentWriter {
     pub fn push_damaged(&mut self, block: &Block, stored: &[u8]) -> Result<()> {
         self.end_block()?;
         self.last = None;
-        self.write_block(block.first, stored.to_vec(), |_| block.checksum)
+        self.write_block(block.first, stored.to_vec(), Some(block.checksum))
     }
 
     fn end_block(&mut self) -> Result<()> {
         let Some(first) = self.first_in_block.take() else { return Ok(()) };
         let packed = lz4_flex::block::compress_prepend_size(&self.block);
         self.block.clear();
-        self.write_block(first, packed, crc32fast::hash)
+        self.write_block(first, packed, None)
     }
 
-    fn write_block(&mut self, first: DecisionId, mut bytes: Vec<u8>, checksum: impl Fn(&[u8]) -> u32) -> Result<()> {
+    fn write_block(&mut self, first: DecisionId, mut bytes: Vec<u8>, old_checksum: Option<u32>) -> Result<()> {
         if let Some(keyring) = &mut self.index.keyring {
             keyring.encrypt(&mut bytes)?;
         }
         self.draft.append(&bytes)?;
         let span = self.written_bytes..self.written_bytes + bytes.len() as u64;
         self.written_bytes = span.end;
-        self.index.blocks.push(Block { first, span, checksum: checksum(&bytes) });
+        let checksum = old_checksum.unwrap_or_else(|| crc32fast::hash(&bytes));
+        self.index.blocks.push(Block { first, span, checksum });
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 use super::keyring::Keyring;
 use super::segment::{Content, Index, SegmentReader, Trailer};
 use super::segment_writer::{Draft, SegmentWriter, WrittenSegment};
-use crate::base::{Result, fail, lock};
+use crate::base::{Error, Result, fail, lock};
 use crate::store::storage::{Listed, folder_of_model};
 use crate::store::{Store, new_id};
 
@@ -42,7 +42,7 @@ pub struct SegmentFile {
     pub keyrings: Vec<String>,
 }
 
-/// A crash can leave an encrypted segment or a keyring without the other. That can tell nothing, and is passed over.
+/// A crash can leave a keyring without its segment. That tells nothing, and is passed over.
 fn with_keyrings(listing: Vec<Listed>) -> Vec<SegmentFile> {
     let mut segments: Vec<SegmentFile> = Vec::new();
     for file in listing {
@@ -55,7 +55,6 @@ fn with_keyrings(listing: Vec<Listed>) -> Vec<SegmentFile> {
             segment.keyrings.push(file.name);
         }
     }
-    segments.retain(|segment| !segment.name.ends_with(ENCRYPTED_SUFFIX) || !segment.keyrings.is_empty());
     segments
 }
 
@@ -122,7 +121,7 @@ impl Store {
         };
         let stored = match draft {
             Draft::InMemory(bytes) => self.files.storage.write(&name, bytes).await,
-            Draft::OnDisk(file) => self.files.store(&name, file).await.map(drop),
+            Draft::OnDisk(file) => self.files.store(&name, file).await,
         };
         if stored.is_err()
             && let Some(keyring_name) = keyring_name
@@ -224,7 +223,15 @@ impl Store {
     pub(super) async fn read_segment(&self, file: &SegmentFile) -> Result<Option<Arc<Segment>>> {
         let storage = &self.files.storage;
         let name = &file.name;
-        let damaged = || Ok(Some(Segment::new(file, None)));
+        let damaged = || {
+            lock(&self.decisions.indexes).remove(name);
+            Ok(Some(Segment::new(file, None)))
+        };
+        if name.ends_with(ENCRYPTED_SUFFIX) && file.keyrings.is_empty() {
+            // One listing can miss both the old keyring and the new one.
+            let (folder, _) = name.rsplit_once('/').ok_or_else(Error::bug)?;
+            return if self.list_segments(folder).await?.contains(file) { damaged() } else { Ok(None) };
+        }
         if file.bytes == 0 {
             return damaged();
         }

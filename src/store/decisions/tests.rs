@@ -265,23 +265,36 @@ async fn an_old_keyring_that_a_crash_left_shows_nothing_and_goes_with_the_next_e
 }
 
 #[tokio::test]
-async fn a_damaged_keyring_is_named_by_its_segment_and_can_be_restored() {
+async fn a_damaged_or_lost_keyring_is_named_by_its_segment_and_can_be_restored() {
     let log = Log::new().await;
     log.ship(log.frame(&keys(MANY), 1.0, 0)).await;
     let (path, sound) = log.files().remove(1);
     let mut flipped = sound.clone();
     flipped[20] ^= 1;
-    for bytes in [&flipped, &sound[16..], &[]] {
-        fs::write(&path, bytes).unwrap();
-        log.store.keep_indexes_of(&[]);
-        let [named] = log.damaged("0").await.try_into().unwrap();
+    for bytes in [Some(&flipped[..]), Some(&sound[16..]), Some(&[]), None] {
+        assert_eq!(log.shown("1").await, [1.0]);
+        match bytes {
+            Some(bytes) => fs::write(&path, bytes).unwrap(),
+            None => fs::remove_file(&path).unwrap(),
+        }
+        let [named] = log.erase(&keys(1)).await.damaged.try_into().unwrap();
         assert!(path.to_str().unwrap().contains(&named));
-        assert_eq!(log.erase(&keys(1)).await.damaged, [named]);
-        log.store.tidy_decisions().await.unwrap_err();
+        assert_eq!(log.damaged("1").await, [named]);
+        assert!(log.store.tidy_decisions().await.unwrap_err().detail.contains("damaged"));
+        fs::write(&path, &sound).unwrap();
     }
-    fs::write(&path, sound).unwrap();
-    assert_eq!(log.shown("1").await, [1.0]);
     assert!(log.shown("0").await.is_empty());
+    assert!(log.erase(&keys(1)).await.damaged.is_empty());
+    assert_eq!(log.stored().await, MANY - 1);
+}
+
+#[tokio::test]
+async fn a_segment_whose_keyring_one_listing_missed_is_not_called_damaged() {
+    let log = Log::new().await;
+    log.ship(log.frame(&keys(MANY), 1.0, 0)).await;
+    let mut file = log.store.list_segments(FOLDER).await.unwrap().remove(0);
+    file.keyrings.clear();
+    assert!(log.store.segment(&file).await.unwrap().is_none());
 }
 
 #[tokio::test]
