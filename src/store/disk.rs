@@ -4,6 +4,8 @@ use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 use crate::base::{Code, Error, Result, fail};
 
 /// Creates the data dir, for its owner's eyes only, and takes it for this process.
@@ -53,11 +55,16 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
 
 /// Replaces the file all at once, and durably.
 pub fn write_whole(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    let mut draft = NamedTempFile::new_in(folder)?;
     draft.write_all(bytes)?;
+    persist(draft, &folder.join(name))
+}
+
+/// Gives a draft its name, but not before all of it is durable.
+pub fn persist(draft: NamedTempFile, path: &Path) -> io::Result<()> {
     draft.as_file().sync_all()?;
-    draft.persist(folder.join(name))?;
-    sync_folder(folder)
+    draft.persist(path)?;
+    sync_folder(path.parent().unwrap_or(path))
 }
 
 /// Fills `out` from a place in a file that other threads are reading too.

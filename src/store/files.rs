@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use tempfile::NamedTempFile;
 
-use super::disk::{blocking, remove_if_present, sync_folder, unless_absent};
+use super::disk::{blocking, persist, remove_if_present, sync_folder, unless_absent};
 use super::storage::{Storage, StorageOptions};
 use crate::base::{Result, fail};
 
@@ -72,13 +72,7 @@ impl Files {
     pub async fn store(&self, name: &str, draft: NamedTempFile) -> Result<()> {
         let Some(folder) = self.own_folder() else { return self.storage.upload(name, draft.reopen()?).await };
         let path = folder.join(name);
-        let persist = move || {
-            // A file must not appear under its name before all of it is durable.
-            draft.as_file().sync_all()?;
-            draft.persist(&path)?;
-            sync_folder(path.parent().unwrap_or(&path))
-        };
-        self.storage.while_marked(blocking(persist)).await
+        self.storage.while_marked(blocking(move || persist(draft, &path))).await
     }
 
     pub async fn open(&self, dataset: &str) -> Result<File> {
